@@ -1,0 +1,41 @@
+"""The errors memsluice raises. They separate "later" from "never"."""
+
+
+class MemsluiceError(Exception):
+    """Its message names the cause and never holds dialogue text."""
+
+
+class InvalidInput(MemsluiceError, ValueError):
+    """The input can never succeed as it is."""
+
+
+class NotFound(MemsluiceError, LookupError):
+    pass
+
+
+class Forbidden(MemsluiceError):
+    """The API key is missing, unknown or lacks the scope."""
+
+
+class Misconfigured(MemsluiceError):
+    """The settings are wrong, or do not fit the store."""
+
+
+class Unavailable(MemsluiceError):
+    """A service is down or slow. The same call can succeed later."""
+
+    def __init__(self, message: str, retry_after: float | None = None) -> None:
+        super().__init__(message)
+        self.retry_after = retry_after
+
+
+class Throttled(Unavailable):
+    """The caller is going too fast."""
+
+
+class WriteConflict(Unavailable):
+    """Another writer changed what was read. Read it again and retry."""
+
+
+class BadModelOutput(MemsluiceError):
+    """The language model kept answering with something unusable."""

@@ -1,0 +1,137 @@
+"""Sentence encoders."""
+
+import threading
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from functools import cache
+from typing import Any, Protocol, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from memsluice.errors import Misconfigured, Unavailable
+from memsluice.settings import DEFAULT_ENCODER
+from memsluice.vectors import Matrix, pack
+
+MINILM_REPO = "Xenova/all-MiniLM-L6-v2"
+MINILM_REVISION = "751bff37182d3f1213fa05d7196b954e230abad9"
+MAX_TOKENS = 256
+
+In = TypeVar("In")
+Out = TypeVar("Out")
+
+
+class Encoder(Protocol):
+    name: str
+
+    def encode(self, texts: Sequence[str]) -> list[bytes]:
+        """A packed vector for each text."""
+
+
+def minilm_file(name: str) -> str:
+    """The local path of one of the default encoder's files, downloaded the first time."""
+    from huggingface_hub import hf_hub_download
+
+    try:
+        # With a pinned revision, a cached file is used without asking the hub.
+        return hf_hub_download(MINILM_REPO, name, revision=MINILM_REVISION)
+    except Exception as error:
+        raise Unavailable(
+            f"could not download {MINILM_REPO} (23 MB, needed once): {error}. Run `memsluice models download` "
+            "where huggingface.co can be reached, and point HF_HOME at the result"
+        ) from error
+
+
+def onnx_session(model: str | bytes) -> Any:
+    """A session that runs on its caller's thread; `spread` supplies the parallelism."""
+    import onnxruntime
+
+    onnxruntime.disable_telemetry_events()
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = 1
+    return onnxruntime.InferenceSession(model, options, providers=["CPUExecutionProvider"])
+
+
+@cache
+def _pool(threads: int) -> ThreadPoolExecutor:
+    return ThreadPoolExecutor(threads, thread_name_prefix="model")
+
+
+def spread(run: Callable[[In], Out], inputs: Sequence[In], threads: int) -> list[Out]:
+    """Run a model on each input, on up to `threads` cores."""
+    if threads == 1 or len(inputs) < 2 * threads:
+        return [run(item) for item in inputs]
+    return list(_pool(threads).map(run, inputs))
+
+
+class MiniLm:
+    """all-MiniLM-L6-v2 in 8 bits on ONNX Runtime.
+
+    Texts run one at a time. Dynamic quantisation scales by the whole batch, so batching would make a
+    text's vector, and with it routes and verdicts, depend on which other texts happened to arrive with it.
+    """
+
+    name = DEFAULT_ENCODER
+
+    def __init__(self, threads: int) -> None:
+        from tokenizers import Tokenizer
+
+        self.threads = threads
+        self.tokenizer = Tokenizer.from_file(minilm_file("tokenizer.json"))
+        self.tokenizer.no_padding()
+        self.tokenizer.enable_truncation(MAX_TOKENS)
+        self._session = onnx_session(minilm_file("onnx/model_quantized.onnx"))
+
+    def encode(self, texts: Sequence[str]) -> list[bytes]:
+        distinct = list(dict.fromkeys(texts))
+        vectors = dict(zip(distinct, spread(self._embed, distinct, self.threads), strict=True))
+        return [vectors[text] for text in texts]
+
+    def token_states(self, ids: NDArray[np.int64], segments: NDArray[np.int64] | None = None) -> Matrix:
+        """The last layer's vector for each token of one sequence."""
+        feed = {
+            "input_ids": ids[None],
+            "attention_mask": np.ones_like(ids)[None],
+            "token_type_ids": (np.zeros_like(ids) if segments is None else segments)[None],
+        }
+        states: Matrix = self._session.run(None, feed)[0][0]
+        return states
+
+    def _embed(self, text: str) -> bytes:
+        return pack(self.token_states(np.array(self.tokenizer.encode(text).ids, dtype=np.int64)).sum(axis=0))
+
+
+def sentence_transformers_library(purpose: str) -> Any:
+    try:
+        import sentence_transformers
+    except ImportError:
+        raise Misconfigured(f"{purpose} needs sentence-transformers: install memsluice[torch]") from None
+    return sentence_transformers
+
+
+class SentenceTransformerEncoder:
+    """Any other model, on a GPU if there is one."""
+
+    def __init__(self, name: str) -> None:
+        self.name = name
+        library = sentence_transformers_library(f"the encoder {name}")
+        try:
+            self._model = library.SentenceTransformer(name)
+        except OSError as error:
+            raise Misconfigured(f"MEMSLUICE_ENCODER: could not load {name}: {error}") from error
+        self._lock = threading.Lock()
+
+    def encode(self, texts: Sequence[str]) -> list[bytes]:
+        with self._lock:
+            return [pack(vector) for vector in self._model.encode(list(texts), show_progress_bar=False)]
+
+
+@cache
+def minilm(threads: int) -> MiniLm:
+    """The encoder that the gate, the judge and the query parser were trained on, whatever embeds for search."""
+    return MiniLm(threads)
+
+
+@cache
+def load_encoder(name: str, threads: int) -> Encoder:
+    return minilm(threads) if name == DEFAULT_ENCODER else SentenceTransformerEncoder(name)

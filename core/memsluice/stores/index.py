@@ -1,0 +1,132 @@
+"""The index: the durable record of everything, on SQLite or OpenSearch.
+
+Every method raises Unavailable when the store cannot answer. None reports an outage as absence.
+"""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from datetime import UTC, datetime, timedelta
+from typing import Protocol
+
+from memsluice.entry import Entry
+from memsluice.identity import Subject
+from memsluice_schemas.memories import Period
+
+# Where an entry stands in a listing: when it was said in microseconds, its sequence, and its key.
+Position = tuple[int, int, str]
+Address = tuple[Subject, str]
+
+
+def microseconds(time: datetime) -> int:
+    return (time - datetime(1970, 1, 1, tzinfo=UTC)) // timedelta(microseconds=1)
+
+
+def position_of(entry: Entry) -> Position:
+    return microseconds(entry.time), entry.sequence, entry.key
+
+
+@dataclass(frozen=True)
+class Where:
+    """Conditions on an entry, all of which must hold. Tombstones match only when their label is asked for."""
+
+    labels: tuple[tuple[str, ...], ...] = ()
+    """The entry has at least one label of each group."""
+    without: tuple[str, ...] = ()
+    keys: tuple[str, ...] | None = None
+    since: datetime | None = None
+    until: datetime | None = None
+    during: Period | None = None
+    """A record's event time overlaps it, or the turn was said (by UTC) within it."""
+
+    def having(self, *any_of: str) -> "Where":
+        return replace(self, labels=(*self.labels, any_of))
+
+
+@dataclass(frozen=True)
+class Search:
+    """One route. It ranks by the nearest vector if it has one, else by BM25 if it has terms, else newest first."""
+
+    where: Where
+    size: int
+    terms: tuple[str, ...] | None = None
+    vector: bytes | None = None
+
+
+@dataclass(frozen=True)
+class Found:
+    hits: list[list[Entry]]
+    """For each search, its entries, best first."""
+    total: int = 0
+    frequencies: dict[str, int] = field(default_factory=dict)
+    """How many of those `total` entries hold each counted term."""
+
+
+@dataclass(frozen=True)
+class Census:
+    """Asks how common some terms are among the subject's entries that match."""
+
+    where: Where
+    terms: tuple[str, ...]
+
+
+class Index(Protocol):
+    search_lag: float
+    """The longest that a write may stay invisible to everything but `get`, in seconds."""
+
+    def get(self, addresses: Sequence[Address], timeout: float | None = None) -> list[Entry | None]:
+        """The entries under these keys, tombstones included, as of the last write."""
+
+    def write(self, entries: Sequence[Entry]) -> list[Entry | None]:
+        """Durably store each entry whose version is still the stored one (None: that is still absent).
+
+        Returns each with its new version, or None where another writer came first.
+        """
+
+    def search(
+        self, subject: Subject, searches: Sequence[Search], census: Census | None = None, timeout: float | None = None
+    ) -> Found:
+        """Run all the searches in one round trip."""
+
+    def page(
+        self, subject: Subject, where: Where, size: int, after: Position | None = None, newest_first: bool = False
+    ) -> list[Entry]:
+        """Entries in the order they were said."""
+
+    def count(self, subject: Subject | None, where: Where) -> int:
+        """With no subject, across all of them."""
+
+    def subjects(self, where: Where, tenant: str | None, size: int, after: Subject | None = None) -> list[Subject]:
+        """Subjects that have a matching entry, by tenant and user id."""
+
+    def drop_tombstones(self, subject: Subject) -> int: ...
+
+    def refresh(self) -> None:
+        """Make every finished write visible to search."""
+
+    def purge(self) -> None:
+        """Remove what was overwritten or deleted from the store's files, as far as the store allows."""
+
+    def close(self) -> None: ...
+
+
+def scan(index: Index, subject: Subject, where: Where = Where(), newest_first: bool = False) -> Iterator[Entry]:
+    after = None
+    while True:
+        entries = index.page(subject, where, 500, after, newest_first)
+        yield from entries
+        if len(entries) < 500:
+            return
+        after = position_of(entries[-1])
+
+
+def scan_subjects(index: Index, where: Where = Where(), tenant: str | None = None) -> Iterator[Subject]:
+    after = None
+    while subjects := index.subjects(where, tenant, 500, after):
+        yield from subjects
+        after = subjects[-1]
+
+
+def get_live(index: Index, subject: Subject, keys: Sequence[str], timeout: float | None = None) -> dict[str, Entry]:
+    """The entries that exist and are not erased, by key."""
+    found = index.get([(subject, key) for key in dict.fromkeys(keys)], timeout)
+    return {entry.key: entry for entry in found if entry and not entry.erased}

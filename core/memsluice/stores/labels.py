@@ -1,0 +1,100 @@
+"""What an entry is found by: labels to filter on, and terms to match.
+
+Both stores index exactly these, so a filter means the same on both. Labels are values of one field,
+which keeps users' metadata keys out of the OpenSearch mapping.
+"""
+
+from typing import Any
+
+from memsluice.entry import Entry
+from memsluice.identity import digest
+from memsluice.text.terms import terms
+from memsluice_schemas.memories import MemoryStatus, MemoryType
+from memsluice_schemas.turns import Route, Work
+
+ERASED = "erased"
+HAS_RECORDS = "records"
+
+
+def route(name: Route) -> str:
+    return f"route:{name}"
+
+
+def session(session_id: str | None) -> str:
+    return f"session:{digest(session_id)}"
+
+
+def metadata(key: str, value: Any) -> str:
+    return f"metadata:{digest(key, value)}"
+
+
+def memory_type(name: MemoryType) -> str:
+    return f"type:{name}"
+
+
+def status(name: MemoryStatus) -> str:
+    return f"status:{name}"
+
+
+def current_tag(tag: str) -> str:
+    """Holds a current record with this tag of its own."""
+    return f"tag:{tag}"
+
+
+def awaiting(work: Work) -> str:
+    return f"awaiting:{work}"
+
+
+def encoder(name: str) -> str:
+    return f"encoder:{digest(name, size=6)}"
+
+
+def follows(key: str) -> str:
+    """Has that entry in its `before`."""
+    return f"follows:{key}"
+
+
+def refers_to(record_id: str) -> str:
+    return f"refers:{record_id}"
+
+
+KEPT = (route("construct"), route("evolve"))
+AWAITING_EVOLUTION = (awaiting("evolution"), awaiting("consolidation"))
+AWAITING_ANYTHING = (awaiting("extraction"), *AWAITING_EVOLUTION)
+
+
+def labels_of(entry: Entry) -> set[str]:
+    if entry.erased:
+        return {ERASED}
+    found = {route(entry.decision.route), session(entry.session_id), encoder(entry.encoder)}
+    found.update(metadata(key, value) for key, value in entry.metadata.items())
+    found.update(map(follows, entry.before))
+    if entry.awaiting:
+        found.add(awaiting(entry.awaiting))
+    for record in entry.records:
+        found.update((HAS_RECORDS, memory_type(record.type), status(record.status)))
+        found.update(map(refers_to, record.references))
+        if record.status == "current":
+            found.update(map(current_tag, record.tags))
+    return found
+
+
+def terms_of(entry: Entry) -> list[str]:
+    """The turn's terms, then once each what its records add: resolved names, dimensions, tags and context."""
+    own = terms(entry.text)
+    added: list[str] = []
+    for record in entry.records:
+        dimensions = record.dimensions
+        added += [record.statement, *dimensions.keywords, *record.tags]
+        added += filter(None, (dimensions.location, dimensions.reason, dimensions.purpose))
+        added += (word for link in record.links for word in (*link.keywords, *link.tags))
+    return own + sorted(set(terms(" ".join(added))).difference(own))
+
+
+def scoped_terms(subject_key: str, found: list[str] | tuple[str, ...]) -> list[str]:
+    """Terms as they are indexed: private to a subject.
+
+    A posting list then holds one subject's turns, so a search costs the same however many others
+    there are, and no other subject's words move its term frequencies.
+    """
+    return [subject_key[:8] + term for term in found]

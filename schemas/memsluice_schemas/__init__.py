@@ -1,0 +1,1 @@
+"""The wire contract of memsluice: what travels on Kafka and over HTTP."""

@@ -1,0 +1,97 @@
+"""Requests and responses of the HTTP API, which the embedded engine takes too."""
+
+from typing import Any, Generic, Literal, TypeVar
+
+from pydantic import Field
+
+from memsluice_schemas.fields import (
+    MAX_BATCH_QUERIES,
+    MAX_BATCH_TURNS,
+    Identifier,
+    Model,
+    QueryText,
+    Request,
+)
+from memsluice_schemas.memories import MemoryStatus, MemoryType
+from memsluice_schemas.recall import Query
+from memsluice_schemas.turns import Turn
+
+Row = TypeVar("Row")
+
+
+class Publish(Request):
+    turns: tuple[Turn, ...] = Field(min_length=1, max_length=MAX_BATCH_TURNS)
+    wait: bool = Field(False, description="Answer once the turns are searchable, not once they are durable.")
+    history: bool = Field(
+        True, description="Several turns without ids are a dialogue from its start, so resending it adds nothing."
+    )
+
+
+class ReceiptQuery(Request):
+    user_id: Identifier
+    ids: tuple[Identifier, ...] = Field(min_length=1, max_length=MAX_BATCH_TURNS)
+
+
+class QueryBatch(Request):
+    queries: tuple[Query, ...] = Field(min_length=1, max_length=MAX_BATCH_QUERIES)
+
+
+class Paging(Request):
+    cursor: str | None = Field(None, max_length=400, pattern=r"^[A-Za-z0-9_=-]*$")
+    limit: int = Field(100, ge=1, le=1000)
+
+
+class TurnListing(Paging):
+    user_id: Identifier
+    session_id: Identifier | None = None
+
+
+class MemoryListing(TurnListing):
+    type: MemoryType | None = None
+    status: MemoryStatus | Literal["any"] = "current"
+
+
+class Page(Model, Generic[Row]):
+    items: tuple[Row, ...]
+    cursor: str | None = Field(None, description="Pass it back for the next page; null on the last.")
+
+
+class MemoryRef(Request):
+    user_id: Identifier
+    id: Identifier
+
+
+class MemoryEdit(MemoryRef):
+    text: QueryText
+
+
+class SubjectRef(Request):
+    user_id: Identifier
+
+
+class Forget(SubjectRef):
+    session_id: Identifier | None = Field(None, description="Erase only this dialogue.")
+
+
+class Erased(Model):
+    turns: int = 0
+    memories: int = 0
+
+
+class Backlog(Model):
+    pending: int = Field(description="Turns with background work still to come.")
+    error: str | None = Field(None, description="What is holding that work up.")
+
+
+class Rows(Request):
+    rows: tuple[dict[str, Any], ...] = Field(max_length=MAX_BATCH_TURNS, description="Lines of an export.")
+
+
+class Imported(Model):
+    imported: int = 0
+    present: int = Field(0, description="Turns that were stored already.")
+    erased: int = Field(0, description="Turns refused because they were erased.")
+
+
+class Problem(Model):
+    detail: str

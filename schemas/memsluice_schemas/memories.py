@@ -1,0 +1,51 @@
+"""A memory: one typed, dated, self-contained statement."""
+
+from datetime import date, datetime
+from typing import Literal
+
+from pydantic import Field
+
+from memsluice_schemas.fields import Model
+
+MemoryType = Literal["fact", "episodic", "profile"]
+MemoryStatus = Literal["current", "superseded", "merged"]
+
+
+class Period(Model):
+    """A span of days; both ends are included."""
+
+    start: date
+    end: date
+    precision: Literal["day", "week", "month", "year"] = "day"
+
+
+class Dimensions(Model):
+    """Each is empty unless the dialogue gives evidence for it."""
+
+    time: Period | None = Field(None, description="When it happened, as opposed to when it was said.")
+    location: str | None = None
+    reason: str | None = None
+    purpose: str | None = None
+    keywords: tuple[str, ...] = ()
+
+
+class MemoryView(Model):
+    kind: Literal["memory"] = "memory"
+    user_id: str
+    id: str
+    text: str
+    type: MemoryType
+    about: str | None = Field(description="The person it is about; null for the user.")
+    dimensions: Dimensions
+    source_ids: tuple[str, ...] = Field(description="The turns that state it.")
+    session_id: str | None
+    status: MemoryStatus
+    successor: str | None = Field(description="The memory that superseded it, or that it was merged into.")
+    valid_from: datetime
+    valid_until: datetime | None
+    passing: bool = Field(description="A state that lasts days, and ages out of the profile.")
+    tier: Literal["short_term", "long_term"]
+    tags: tuple[str, ...]
+    context: tuple[str, ...] = Field(description="Keywords of the linked memories.")
+    links: tuple[str, ...]
+    edited: bool

@@ -1,0 +1,104 @@
+"""The topics, and the messages on them."""
+
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Literal
+
+from pydantic import Field
+
+from memsluice_schemas.fields import DEFAULT_TENANT, Identifier, Model, Tenant
+from memsluice_schemas.turns import Decision, Turn
+
+# Set by memsluice when it accepts or replays a turn. Without it, the broker's append time stands in.
+RECEIVED_HEADER = "memsluice-received"
+
+Stage = Literal["critic", "construct", "extract", "evolve"]
+
+
+@dataclass(frozen=True)
+class Topics:
+    namespace: str = "memsluice"
+
+    @property
+    def turns(self) -> str:
+        return f"{self.namespace}.turns"
+
+    @property
+    def construct(self) -> str:
+        return f"{self.namespace}.construct"
+
+    @property
+    def evolve(self) -> str:
+        return f"{self.namespace}.evolve"
+
+    @property
+    def dead(self) -> str:
+        return f"{self.namespace}.dead"
+
+    @property
+    def consumed(self) -> dict[Stage, str]:
+        """The topic that each stage reads."""
+        return {"critic": self.turns, "construct": self.construct, "evolve": self.evolve}
+
+    def group(self, stage: Stage) -> str:
+        return f"{self.namespace}-{stage}"
+
+
+def message_key(tenant: str, user_id: str) -> bytes:
+    """The Kafka key of every message about one subject."""
+    return f"{tenant}/{user_id}".encode()
+
+
+class TurnMessage(Turn):
+    """A turn as published to Kafka. OpenAI-style `content` and `name` stand for `text` and `speaker`."""
+
+    version: Literal[1] = 1
+    id: Identifier = Field(description="Unique within the user, and the same on every retry.")
+    tenant: Tenant = DEFAULT_TENANT
+
+
+class Sentence(Model):
+    """A sentence or clause of a turn, as the gate read it."""
+
+    start: int
+    end: int
+    label: str = Field("", description="The utility classifier's finest class.")
+    worth: float = Field(1.0, description="How likely it is to be worth remembering.")
+    vector: bytes | None = Field(None, description="Its embedding, a signed byte a dimension.")
+
+
+class ConstructJob(Model):
+    """A routed turn, on its way to be stored. Internal: apps do not publish these."""
+
+    version: Literal[1] = 1
+    turn: TurnMessage
+    received_at: datetime
+    decision: Decision
+    sequence: int = Field(description="Orders turns that share a time.")
+    before: tuple[str, ...] = Field(description="Keys of the turns just before it in its dialogue, nearest first.")
+    sentences: tuple[Sentence, ...]
+
+
+class EvolveJob(Model):
+    """Asks that a turn be evolved now. Internal: apps do not publish these."""
+
+    version: Literal[1] = 1
+    tenant: Tenant
+    user_id: Identifier
+    key: str | None = Field(None, description="The turn's key; null asks to consolidate the whole subject.")
+
+
+class DeadLetter(Model):
+    """A message that could not be processed, and why."""
+
+    version: Literal[1] = 1
+    id: str
+    stage: Stage
+    cause: str
+    received_at: datetime
+    origin: str = Field(description="topic:partition:offset, or the stored turn's key.")
+    payload: str | None = Field(None, description="The message, with secrets masked; null if there is none to keep.")
+    tenant: str | None = None
+    user_id: str | None = None
+    turn_id: str | None = None
+    session_id: str | None = None

@@ -1,0 +1,55 @@
+"""A question put to memory, and its answer."""
+
+from datetime import datetime
+from typing import Any, Literal
+
+from pydantic import Field
+
+from memsluice_schemas.fields import MAX_CONTEXT_TOKENS, Identifier, Instant, Metadata, Model, QueryText, Request
+from memsluice_schemas.memories import MemoryType, Period
+
+
+class Filters(Request):
+    """Every route of a recall obeys all of these."""
+
+    session_id: Identifier | None = None
+    types: tuple[MemoryType, ...] = Field((), max_length=3)
+    since: Instant | None = Field(None, description="Said at or after.")
+    until: Instant | None = Field(None, description="Said at or before.")
+    metadata: Metadata = Field(default_factory=dict, description="Top-level keys that must have these values.")
+
+
+class ProfileQuery(Request):
+    user_id: Identifier
+    now: Instant | None = Field(None, description='Anchors "last week". Default: as_of, else the present.')
+    as_of: Instant | None = Field(None, description="Answer as things stood then.")
+    max_tokens: int = Field(1000, ge=1, le=MAX_CONTEXT_TOKENS)
+    filters: Filters = Field(default_factory=Filters)
+
+
+class Query(ProfileQuery):
+    query: QueryText
+    explain: bool = False
+
+
+class Item(Model):
+    kind: Literal["memory", "turn", "shadow", "reply"]
+    text: str
+    time: datetime = Field(description="When it was said.")
+    source_ids: tuple[str, ...]
+    status: Literal["current", "superseded"]
+    speaker: str | None = None
+    happened: Period | None = None
+    valid_until: datetime | None = None
+    memory_ids: tuple[str, ...] = ()
+    score: float = 0.0
+    explanation: dict[str, float] | None = Field(None, description="Each signal's part in the score.")
+
+
+class Result(Model):
+    context: str = Field(description="Ready for a prompt, and within the token budget.")
+    confidence: float = Field(description="Under 0.5, memory holds nothing relevant.")
+    items: tuple[Item, ...] = Field(description="Best first.")
+    degraded: tuple[str, ...] = Field((), description="What could not be searched.")
+    tokens: int = 0
+    explanation: dict[str, Any] | None = Field(None, description="How the query was parsed.")
