@@ -1,0 +1,102 @@
+"""Routes a user's turn: RPE = min(1, [U >= 0.05] * U * (S + 0.4)), and the reasons to overrule it."""
+
+from collections.abc import Sequence
+
+from memsluice.gate.state import MAX_NOTE_CHARS, GateState, Note, Summary
+from memsluice.gate.surprise import Comparison, compare, observe_surprise
+from memsluice.gate.utility import LIKELY, Assessment
+from memsluice.settings import Settings
+from memsluice_schemas.messages import Sentence
+from memsluice_schemas.turns import Decision, Override, Route, Turn
+
+MIN_UTILITY = 0.05
+SURPRISE_FLOOR = 0.4
+CONFLICT_FROM = 0.5
+# One long turn must not push every other note out.
+MAX_NOTES_PER_TURN = 6
+NOISE_WINDOW = 50
+ADAPTIVE_RANGE = 1 / 3
+
+
+def notes_of(text: str, sentences: Sequence[Sentence], speaker: str | None) -> list[Note]:
+    """What the gate remembers of a kept turn: its worthiest sentences, in order."""
+    ranked = sorted((one for one in sentences if one.vector), key=lambda one: -one.worth)[:MAX_NOTES_PER_TURN]
+    chosen = [one for one in ranked if one.worth >= LIKELY] or ranked[:1]
+    return [
+        Note(text=text[one.start : one.end][:MAX_NOTE_CHARS], vector=one.vector, speaker=speaker)
+        for one in sorted(chosen, key=lambda one: one.start)
+        if one.vector
+    ]
+
+
+def decide(turn: Turn, assessment: Assessment, state: GateState, settings: Settings) -> Decision:
+    """The turn's route, and why. It also brings `state` up to date."""
+    summary = state.summary
+    paper = settings.gate == "paper"
+    utility = 0.0 if paper and assessment.utility_class == "transient" else round(assessment.utility, 3)
+    low = _low_threshold(summary, settings)
+    notes = notes_of(turn.text, assessment.sentences, turn.speaker)
+
+    useful = utility >= MIN_UTILITY
+    comparison = compare(notes, state.notes, seek_conflict=useful and not paper)
+    surprise = observe_surprise(comparison.similarity, summary.similarities, record=useful, notes=len(state.notes))
+    surprise = round(max(surprise, comparison.conflict), 3)
+    rpe = round(min(1.0, utility * (surprise + SURPRISE_FLOOR)), 3) if useful else 0.0
+
+    by_rpe: Route = "skip" if rpe < low else "construct" if rpe < settings.high_threshold else "evolve"
+    route, override = _overrule(by_rpe, turn, assessment, comparison, low, summary, settings)
+
+    summary.gated_turns += 1
+    noise = assessment.utility_class == "transient"
+    summary.noise_rate += (noise - summary.noise_rate) / min(summary.gated_turns, NOISE_WINDOW)
+    if route != "skip":
+        for note in notes:
+            state.add_note(note)
+    return Decision(
+        route=route,
+        utility_class=assessment.utility_class,
+        utility=utility,
+        surprise=surprise,
+        conflict=None if paper else round(comparison.conflict, 3),
+        rpe=rpe,
+        low_threshold=low,
+        high_threshold=settings.high_threshold,
+        override=override if route != by_rpe else None,
+        repeat=comparison.repeat and route != "skip" and not paper,
+    )
+
+
+def _overrule(
+    route: Route,
+    turn: Turn,
+    assessment: Assessment,
+    comparison: Comparison,
+    low: float,
+    summary: Summary,
+    settings: Settings,
+) -> tuple[Route, Override | None]:
+    if settings.gate == "off":
+        return "evolve", "gate_off"
+    if comparison.conflict >= CONFLICT_FROM and (route != "skip" or assessment.worth >= low):
+        return "evolve", "conflict"
+    if route == "evolve" and summary.gated_turns < settings.warm_up_turns:
+        return "construct", "warm_up"
+    if route != "skip":
+        return route, None
+    if turn.remember == "always":
+        return "construct", "forced"
+    if settings.gate == "default":
+        # Being familiar lowers the RPE, but is no reason to drop a turn: a restated fact has to be merged.
+        if assessment.worth >= low:
+            return "construct", "unsure"
+        if assessment.unknown_language:
+            return "construct", "language"
+    return "skip", None
+
+
+def _low_threshold(summary: Summary, settings: Settings) -> float:
+    """With `adaptive_threshold`, up to a third lower for a subject who is never idle, and higher for one who is."""
+    if not settings.adaptive_threshold or settings.gate != "default" or summary.gated_turns < settings.warm_up_turns:
+        return settings.low_threshold
+    adapted = settings.low_threshold * (1 + ADAPTIVE_RANGE * (2 * summary.noise_rate - 1))
+    return round(min(adapted, settings.high_threshold), 3)

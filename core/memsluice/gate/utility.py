@@ -1,0 +1,106 @@
+"""How much a turn is worth remembering, by the local classifier."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Protocol
+
+import numpy as np
+import regex
+
+from memsluice.errors import Misconfigured
+from memsluice.gate.classifier import Classifier, shipped_classifier
+from memsluice.gate.features import read, tokens
+from memsluice.gate.labels import CLASS_OF, LABELS, LASTING, UTILITIES
+from memsluice.gate.state import Tail
+from memsluice.models.encoder import Encoder, minilm
+from memsluice.models.llm import LanguageModel
+from memsluice.settings import Settings
+from memsluice_schemas.messages import Sentence
+from memsluice_schemas.turns import UtilityClass
+
+# From here up a sentence is more likely than not to be worth remembering.
+LIKELY = 0.5
+
+_OTHER_SCRIPT = regex.compile(r"[\p{L}--\p{Latin}]{2}", regex.V1)
+
+
+@dataclass(frozen=True)
+class Utterance:
+    text: str
+    sentences: tuple[Sentence, ...]
+    """With their vectors from the default encoder."""
+    previous: Tail | None = None
+    speaker: str | None = None
+
+
+@dataclass(frozen=True)
+class Assessment:
+    sentences: tuple[Sentence, ...]
+    """The utterance's sentences, each with its label and worth."""
+    utility_class: UtilityClass = "transient"
+    utility: float = 0.0
+    """U in the RPE."""
+    worth: float = 0.0
+    """How likely the turn is to hold anything worth remembering."""
+    unknown_language: bool = False
+
+
+class UtilityJudge(Protocol):
+    def assess(self, utterances: Sequence[Utterance]) -> list[Assessment]:
+        """An assessment of each utterance. All are of one subject."""
+
+
+class LocalJudge:
+    def __init__(self, classifier: Classifier, encoder: Encoder, *, use_previous: bool = True) -> None:
+        self._classifier = classifier
+        self._encoder = encoder
+        self._use_previous = use_previous
+
+    def assess(self, utterances: Sequence[Utterance]) -> list[Assessment]:
+        # One at a time, so that not even rounding depends on which turns arrive together.
+        return [self._assess(utterance) for utterance in utterances]
+
+    def _assess(self, utterance: Utterance) -> Assessment:
+        if not utterance.sentences:
+            return Assessment(())
+        previous = utterance.previous.text if utterance.previous and self._use_previous else ""
+        chances, foreign = self._classifier.predict(read(utterance.text, utterance.sentences, previous, self._encoder))
+        worths = np.minimum(chances @ LASTING, 1.0)
+        utilities = chances @ UTILITIES
+        unknown = [
+            self._is_unknown(utterance.text[sentence.start : sentence.end], chance)
+            for sentence, chance in zip(utterance.sentences, foreign.tolist(), strict=True)
+        ]
+        # What cannot be read gets the benefit of the doubt, from the extractor and recall too.
+        credited = np.where(unknown, np.maximum(worths, LIKELY), worths)
+        labels = np.where((credited >= LIKELY)[:, None] == LASTING, chances, -1).argmax(axis=1)
+        sentences = tuple(
+            Sentence(start=old.start, end=old.end, vector=old.vector, label=LABELS[label], worth=round(worth, 3))
+            for old, label, worth in zip(utterance.sentences, labels.tolist(), credited.tolist(), strict=True)
+        )
+        best = int((utilities + (credited >= LIKELY)).argmax())
+        return Assessment(
+            sentences=sentences,
+            utility_class=CLASS_OF[sentences[best].label],
+            utility=float(utilities.max()),
+            worth=float(worths.max()),
+            unknown_language=any(unknown),
+        )
+
+    def _is_unknown(self, sentence: str, foreign: float) -> bool:
+        if foreign < LIKELY and (sentence.isascii() or not _OTHER_SCRIPT.search(sentence)):
+            return False
+        return not self._classifier.small_talk.issuperset(tokens(sentence))
+
+
+def load_utility_judge(settings: Settings, llm: LanguageModel | None) -> UtilityJudge:
+    classifier = Classifier.load(settings.utility_model) if settings.utility_model else shipped_classifier()
+    use_previous = settings.gate != "paper"
+    local = LocalJudge(classifier, minilm(settings.threads), use_previous=use_previous)
+    if settings.utility_judge == "local" or settings.gate == "off":
+        return local
+    if llm is None:
+        raise Misconfigured("MEMSLUICE_UTILITY_JUDGE=llm needs MEMSLUICE_LLM_URL")
+    from memsluice.gate.llm_judge import LlmJudge
+
+    return LlmJudge(llm, local, use_previous=use_previous)

@@ -1,0 +1,59 @@
+"""Labelled turns for the utility classifier."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from memsluice.errors import InvalidInput
+from memsluice.gate.labels import CLASS_OF, LABELS
+from memsluice.gate.state import Tail
+from memsluice.gate.utility import Utterance
+from memsluice.models.encoder import Encoder
+from memsluice.text.sentences import split_sentences
+from memsluice_schemas.messages import Sentence
+
+DATA = Path(__file__).parent.parent / "data" / "utility"
+
+
+@dataclass(frozen=True)
+class Example:
+    labels: tuple[str, ...]
+    """The turn's label, or every label that it may have if its source says no more."""
+    previous: str
+    text: str
+    source: str
+    english: bool | None = True
+    """None if it is not known."""
+    weight: float = 1.0
+
+    @property
+    def lasting(self) -> bool:
+        return CLASS_OF[self.labels[0]] != "transient"
+
+
+def own_examples(folder: Path = DATA) -> list[Example]:
+    """The rows (label, previous, text) of each `<source>-<number>.tsv`."""
+    examples = []
+    for path in sorted(folder.glob("*.tsv")):
+        source = path.stem.rpartition("-")[0]
+        for number, line in enumerate(path.read_text("utf-8").splitlines(), start=1):
+            row = line.split("\t")
+            if len(row) != 3 or row[0] not in LABELS or not row[2].strip():
+                raise InvalidInput(f"{path.name}, line {number}: expected a label, the previous turn and a text")
+            examples.append(Example((row[0],), row[1], row[2], source, english=source != "languages"))
+    return examples
+
+
+def utterances(examples: Sequence[Example], encoder: Encoder) -> list[Utterance]:
+    """The examples, split and embedded as the critic would."""
+    spans = [split_sentences(example.text) for example in examples]
+    texts = [example.text[start:end] for example, own in zip(examples, spans, strict=True) for start, end in own]
+    vectors = iter(encoder.encode(texts))
+    return [
+        Utterance(
+            example.text,
+            tuple(Sentence(start=start, end=end, vector=next(vectors)) for start, end in own),
+            Tail(text=example.previous) if example.previous else None,
+        )
+        for example, own in zip(examples, spans, strict=True)
+    ]
