@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from memsluice.evolve.screen import CONFLICT
 from memsluice.gate.state import MAX_NOTE_CHARS, GateState, Note, Summary
 from memsluice.gate.surprise import Comparison, compare, observe_surprise
 from memsluice.gate.utility import LIKELY, Assessment
@@ -11,7 +12,6 @@ from memsluice_schemas.turns import Decision, Override, Route, Turn
 
 MIN_UTILITY = 0.05
 SURPRISE_FLOOR = 0.4
-CONFLICT_FROM = 0.5
 # One long turn must not push every other note out.
 MAX_NOTES_PER_TURN = 6
 NOISE_WINDOW = 50
@@ -77,7 +77,7 @@ def _overrule(
 ) -> tuple[Route, Override | None]:
     if settings.gate == "off":
         return "evolve", "gate_off"
-    if comparison.conflict >= CONFLICT_FROM and (route != "skip" or assessment.worth >= low):
+    if comparison.conflict >= CONFLICT and (route != "skip" or assessment.worth >= low):
         return "evolve", "conflict"
     if route == "evolve" and summary.gated_turns < settings.warm_up_turns:
         return "construct", "warm_up"

@@ -4,12 +4,15 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from memsluice.evolve.screen import conflict_scores
+from memsluice.evolve.verdicts import Statement
 from memsluice.gate.state import MAX_SIMILARITIES, Note
 from memsluice.vectors import unpack
 
 MIN_HISTORY = 5
 MIN_DEVIATION = 0.01
 REPEAT_COSINE = 0.9
+CONFLICT_CANDIDATES = 12
 
 
 @dataclass(frozen=True)
@@ -30,6 +33,10 @@ def compare(said: Sequence[Note], notes: Sequence[Note], *, seek_conflict: bool)
     if not own:
         return Comparison(similarity)
     conflict = 0.0
+    for sentence, row in zip(said, cosines[:, own], strict=True) if seek_conflict else ():
+        nearest = [notes[own[at]] for at in row.argsort()[-CONFLICT_CANDIDATES:].tolist()]
+        earlier = [Statement(note.text, note.vector) for note in nearest]
+        conflict = max(conflict, float(conflict_scores(earlier, Statement(sentence.text, sentence.vector)).max()))
     return Comparison(similarity, conflict, repeat=bool(cosines[:, own].max() >= REPEAT_COSINE))
 
 
