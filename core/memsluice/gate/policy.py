@@ -20,11 +20,14 @@ ADAPTIVE_RANGE = 1 / 3
 
 def notes_of(text: str, sentences: Sequence[Sentence], speaker: str | None) -> list[Note]:
     """What the gate remembers of a kept turn: its worthiest sentences, in order."""
-    ranked = sorted((one for one in sentences if one.vector), key=lambda one: -one.worth)[:MAX_NOTES_PER_TURN]
-    chosen = [one for one in ranked if one.worth >= LIKELY] or ranked[:1]
+    worthy = sorted((one for one in sentences if one.worth >= LIKELY), key=lambda one: -one.worth)
+    return _as_notes(text, sorted(worthy[:MAX_NOTES_PER_TURN], key=lambda one: one.start), speaker)
+
+
+def _as_notes(text: str, sentences: Sequence[Sentence], speaker: str | None) -> list[Note]:
     return [
         Note(text=text[one.start : one.end][:MAX_NOTE_CHARS], vector=one.vector, speaker=speaker)
-        for one in sorted(chosen, key=lambda one: one.start)
+        for one in sentences
         if one.vector
     ]
 
@@ -38,7 +41,8 @@ def decide(turn: Turn, assessment: Assessment, state: GateState, settings: Setti
     notes = notes_of(turn.text, assessment.sentences, turn.speaker)
 
     useful = utility >= MIN_UTILITY
-    comparison = compare(notes, state.notes, seek_conflict=useful and not paper)
+    said = notes or _as_notes(turn.text, sorted(assessment.sentences, key=lambda one: one.worth)[-1:], turn.speaker)
+    comparison = compare(said, state.notes, seek_conflict=assessment.worth >= low and useful and not paper)
     surprise = observe_surprise(comparison.similarity, summary.similarities, record=useful, notes=len(state.notes))
     surprise = round(max(surprise, comparison.conflict), 3)
     rpe = round(min(1.0, utility * (surprise + SURPRISE_FLOOR)), 3) if useful else 0.0
@@ -62,7 +66,7 @@ def decide(turn: Turn, assessment: Assessment, state: GateState, settings: Setti
         low_threshold=low,
         high_threshold=settings.high_threshold,
         override=override if route != by_rpe else None,
-        repeat=comparison.repeat and route != "skip" and not paper,
+        repeat=comparison.repeat and bool(notes) and route != "skip" and not paper,
     )
 
 
@@ -77,7 +81,7 @@ def _overrule(
 ) -> tuple[Route, Override | None]:
     if settings.gate == "off":
         return "evolve", "gate_off"
-    if comparison.conflict >= CONFLICT and (route != "skip" or assessment.worth >= low):
+    if comparison.conflict >= CONFLICT:
         return "evolve", "conflict"
     if route == "evolve" and summary.gated_turns < settings.warm_up_turns:
         return "construct", "warm_up"

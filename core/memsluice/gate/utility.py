@@ -1,5 +1,6 @@
 """How much a turn is worth remembering, by the local classifier."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Protocol
@@ -9,7 +10,7 @@ import regex
 
 from memsluice.errors import Misconfigured
 from memsluice.gate.classifier import Classifier, shipped_classifier
-from memsluice.gate.features import read, tokens
+from memsluice.gate.features import question_in, read, tokens
 from memsluice.gate.labels import CLASS_OF, LABELS, LASTING, UTILITIES
 from memsluice.gate.state import Tail
 from memsluice.models.encoder import Encoder, minilm
@@ -20,6 +21,11 @@ from memsluice_schemas.turns import UtilityClass
 
 # From here up a sentence is more likely than not to be worth remembering.
 LIKELY = 0.5
+# Between people, "how was your marathon?" is no fact about its speaker, yet it tells of the listener's life.
+REACTION_CREDIT = 0.7
+# Only a turn's best few sentences count, so that length alone earns nothing.
+COUNTED_SENTENCES = 3
+SMALL_TALK_WORDS = 4
 
 _OTHER_SCRIPT = regex.compile(r"[\p{L}--\p{Latin}]{2}", regex.V1)
 
@@ -67,8 +73,10 @@ class LocalJudge:
         chances, foreign = self._classifier.predict(read(utterance.text, utterance.sentences, previous, self._encoder))
         worths = np.minimum(chances @ LASTING, 1.0)
         utilities = chances @ UTILITIES
+        reactions = chances[:, LABELS.index("reaction")] * (REACTION_CREDIT if utterance.speaker else 0.0)
+        telling = sorted((worths + reactions).tolist())[-COUNTED_SENTENCES:]
         unknown = [
-            self._is_unknown(utterance.text[sentence.start : sentence.end], chance)
+            self._is_unknown(utterance.text[sentence.start : sentence.end], chance, previous)
             for sentence, chance in zip(utterance.sentences, foreign.tolist(), strict=True)
         ]
         # What cannot be read gets the benefit of the doubt, from the extractor and recall too.
@@ -83,14 +91,16 @@ class LocalJudge:
             sentences=sentences,
             utility_class=CLASS_OF[sentences[best].label],
             utility=float(utilities.max()),
-            worth=float(worths.max()),
+            worth=1 - math.prod(1 - chance for chance in telling),
             unknown_language=any(unknown),
         )
 
-    def _is_unknown(self, sentence: str, foreign: float) -> bool:
+    def _is_unknown(self, sentence: str, foreign: float, previous: str) -> bool:
         if foreign < LIKELY and (sentence.isascii() or not _OTHER_SCRIPT.search(sentence)):
             return False
-        return not self._classifier.small_talk.issuperset(tokens(sentence))
+        words = tokens(sentence)
+        small_talk = len(words) <= SMALL_TALK_WORDS and self._classifier.small_talk.issuperset(words)
+        return not small_talk or bool(words and question_in(previous))
 
 
 def load_utility_judge(settings: Settings, llm: LanguageModel | None) -> UtilityJudge:

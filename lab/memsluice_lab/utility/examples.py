@@ -3,8 +3,10 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from zlib import crc32
 
 from memsluice.errors import InvalidInput
+from memsluice.gate.features import tokens
 from memsluice.gate.labels import CLASS_OF, LABELS
 from memsluice.gate.state import Tail
 from memsluice.gate.utility import Utterance
@@ -29,6 +31,11 @@ class Example:
     @property
     def lasting(self) -> bool:
         return CLASS_OF[self.labels[0]] != "transient"
+
+    @property
+    def held_out(self) -> bool:
+        """True of a sixth of all texts. Turns with the same words fall on the same side."""
+        return crc32(" ".join(tokens(self.text)).encode()) % 6 == 0
 
 
 def own_examples(folder: Path = DATA) -> list[Example]:

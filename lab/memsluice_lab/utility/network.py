@@ -5,6 +5,7 @@ in any other, at least one sentence carries the label, and the network works out
 """
 
 from collections.abc import Sequence
+from copy import deepcopy
 from dataclasses import dataclass
 
 import numpy as np
@@ -18,10 +19,10 @@ from memsluice_lab.utility.examples import Example
 HIDDEN = 64
 BATCH_TURNS = 64
 LEARNING_RATE = 2e-3
-BUCKET_LEARNING_RATE = 0.05
+BUCKET_LEARNING_RATE = 0.08
 WEIGHT_DECAY = 0.1
-INPUT_DROPOUT = 0.3
-WORD_DROPOUT = 0.3
+INPUT_DROPOUT = 0.4
+WORD_DROPOUT = 0.4
 HIDDEN_DROPOUT = 0.2
 
 
@@ -33,14 +34,26 @@ class Bag:
     readings: list[Reading]
 
 
-def fit(bags: Sequence[Bag], epochs: int, seed: int = 0) -> Classifier:
-    trainer = _Trainer(np.random.default_rng(seed))
+def fit(bags: Sequence[Bag], epochs: int, seed: int = 0, start_from: Classifier | None = None) -> Classifier:
+    random = np.random.default_rng(seed)
+    trainer = _Trainer(deepcopy(start_from) if start_from else _untrained(random), random)
     steps = epochs * -(-len(bags) // BATCH_TURNS)
     for _ in range(epochs):
-        order = trainer.random.permutation(len(bags))
+        order = random.permutation(len(bags))
         for start in range(0, len(bags), BATCH_TURNS):
             trainer.step([bags[at] for at in order[start : start + BATCH_TURNS]], pace=1 - trainer.steps / steps)
     return trainer.model
+
+
+def _untrained(random: np.random.Generator) -> Classifier:
+    outputs = len(LABELS) + 1
+    return Classifier(
+        dense=random.standard_normal((2 * DIMENSIONS, HIDDEN), dtype=np.float32) * 0.03,
+        buckets=np.zeros((BUCKETS, HIDDEN), dtype=np.float32),
+        hidden_bias=np.zeros(HIDDEN, dtype=np.float32),
+        output=random.standard_normal((HIDDEN, outputs), dtype=np.float32) * 0.1,
+        output_bias=np.zeros(outputs, dtype=np.float32),
+    )
 
 
 def output_gradient(logits: Matrix, bags: Sequence[Bag]) -> Matrix:
@@ -70,17 +83,10 @@ def output_gradient(logits: Matrix, bags: Sequence[Bag]) -> Matrix:
 class _Trainer:
     """AdamW for the dense weights, and Adagrad for the few word buckets that a batch touches."""
 
-    def __init__(self, random: np.random.Generator) -> None:
+    def __init__(self, model: Classifier, random: np.random.Generator) -> None:
         self.random = random
         self.steps = 0
-        outputs = len(LABELS) + 1
-        self.model = Classifier(
-            dense=random.standard_normal((2 * DIMENSIONS, HIDDEN), dtype=np.float32) * 0.03,
-            buckets=np.zeros((BUCKETS, HIDDEN), dtype=np.float32),
-            hidden_bias=np.zeros(HIDDEN, dtype=np.float32),
-            output=random.standard_normal((HIDDEN, outputs), dtype=np.float32) * 0.1,
-            output_bias=np.zeros(outputs, dtype=np.float32),
-        )
+        self.model = model
         self._weights = [self.model.dense, self.model.hidden_bias, self.model.output, self.model.output_bias]
         self._moments = [(np.zeros_like(weights), np.zeros_like(weights)) for weights in self._weights]
         self._bucket_squares = np.full((BUCKETS, 1), 1e-6, dtype=np.float32)

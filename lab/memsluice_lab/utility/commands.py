@@ -1,0 +1,63 @@
+"""The gate's lab commands. Each prints its figures as JSON."""
+
+import json
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from memsluice.errors import InvalidInput, Misconfigured
+
+
+def train_gate(
+    memora: Annotated[Path | None, typer.Option(exists=True, dir_okay=False, help="Memora sessions.")] = None,
+    persona_chat: Annotated[
+        Path | None, typer.Option(exists=True, dir_okay=False, help="Synthetic-Persona-Chat, as CSV.")
+    ] = None,
+    out: Annotated[Path | None, typer.Option(dir_okay=False, help="Default: replace the shipped weights.")] = None,
+) -> None:
+    """Rebuild the utility classifier, and print its figures on held-out turns."""
+    from memsluice.gate.classifier import SHIPPED_WEIGHTS
+    from memsluice.models.encoder import minilm
+    from memsluice.settings import load_settings
+    from memsluice_lab.utility.examples import own_examples
+    from memsluice_lab.utility.public import memora_examples, persona_examples
+    from memsluice_lab.utility.training import train
+
+    out = _writable(out or SHIPPED_WEIGHTS)
+    public = [*(memora_examples(memora) if memora else ()), *(persona_examples(persona_chat) if persona_chat else ())]
+    typer.echo("Embedding and training take a few minutes.", err=True)
+    classifier, report = train(own_examples(), public, minilm(load_settings().threads))
+    classifier.save(out)
+    typer.echo(json.dumps(report, indent=2))
+
+
+def distill(
+    traffic: Annotated[Path, typer.Argument(exists=True, dir_okay=False, help="Turns, as JSON Lines.")],
+    out: Annotated[Path, typer.Option(dir_okay=False, help="Where to write the weights.")] = Path("utility.npz"),
+    max_turns: Annotated[int, typer.Option(min=100, help="The most turns to send to the LLM.")] = 5000,
+) -> None:
+    """Label your traffic with the LLM judge, train a classifier on it, and see how the two agree."""
+    from memsluice.models.encoder import minilm
+    from memsluice.models.llm import load_llm
+    from memsluice.settings import load_settings
+    from memsluice_lab.utility.distill import label, read_traffic, teach
+
+    settings = load_settings()
+    llm = load_llm(settings)
+    if llm is None:
+        raise Misconfigured("distill needs a judge: set MEMSLUICE_LLM_URL and MEMSLUICE_LLM_MODEL")
+    out = _writable(out)
+    exchanges = read_traffic(traffic, max_turns)
+    typer.echo(f"Labelling {len(exchanges)} turns with {settings.llm_model}.", err=True)
+    examples = label(exchanges, llm, out.with_name(f"{out.name}.labels"))
+    classifier, report = teach(examples, minilm(settings.threads))
+    classifier.save(out)
+    typer.echo(json.dumps(report, indent=2))
+    typer.echo(f"To use it, set MEMSLUICE_UTILITY_MODEL={out.resolve()}", err=True)
+
+
+def _writable(path: Path) -> Path:
+    if not path.parent.is_dir():
+        raise InvalidInput(f"--out: the folder {path.parent} does not exist")
+    return path
