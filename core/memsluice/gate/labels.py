@@ -19,9 +19,9 @@ CLASS_OF: dict[str, UtilityClass] = {
     **dict.fromkeys(("milestone", "fact", "profile"), "persistent"),
 }
 
-# What a sentence of each kind is worth on the paper's scale. With the default thresholds, only
-# the persistent kinds can reach evolution by surprise alone.
-_UTILITY = {"passing": 0.45, "plan": 0.5, "event": 0.5, "detail": 0.45, "milestone": 0.8, "fact": 0.7, "profile": 0.65}
+# What a sentence of each kind is worth on the paper's scale. With the default thresholds, a short-term
+# kind needs an extreme surprise to reach evolution.
+_UTILITY = {"passing": 0.5, "plan": 0.55, "event": 0.55, "detail": 0.5, "milestone": 0.8, "fact": 0.7, "profile": 0.65}
 
 UTILITIES = np.array([_UTILITY.get(label, 0.0) for label in LABELS], dtype=np.float32)
 LASTING = UTILITIES > 0

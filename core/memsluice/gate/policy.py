@@ -2,9 +2,8 @@
 
 from collections.abc import Sequence
 
-from memsluice.evolve.screen import CONFLICT
 from memsluice.gate.state import MAX_NOTE_CHARS, GateState, Note, Summary
-from memsluice.gate.surprise import Comparison, compare, observe_surprise
+from memsluice.gate.surprise import compare, observe_surprise
 from memsluice.gate.utility import LIKELY, Assessment
 from memsluice.settings import Settings
 from memsluice_schemas.messages import Sentence
@@ -16,6 +15,12 @@ SURPRISE_FLOOR = 0.4
 MAX_NOTES_PER_TURN = 6
 NOISE_WINDOW = 50
 ADAPTIVE_RANGE = 1 / 3
+# A missed correction waits for consolidation, and a false alarm costs one evolution, so the bar starts low.
+# Someone who keeps returning to one topic sets off many; the bar then rises until only a few turns clear it.
+CONFLICT_FROM = 0.25
+MAX_CAUTION = 0.6
+CAUTION_STEP = 0.03
+CONFLICT_SHARE = 0.04
 
 
 def notes_of(text: str, sentences: Sequence[Sentence], speaker: str | None) -> list[Note]:
@@ -48,11 +53,10 @@ def decide(turn: Turn, assessment: Assessment, state: GateState, settings: Setti
     rpe = round(min(1.0, utility * (surprise + SURPRISE_FLOOR)), 3) if useful else 0.0
 
     by_rpe: Route = "skip" if rpe < low else "construct" if rpe < settings.high_threshold else "evolve"
-    route, override = _overrule(by_rpe, turn, assessment, comparison, low, summary, settings)
+    corrects = comparison.conflict >= CONFLICT_FROM + summary.conflict_caution
+    route, override = _overrule(by_rpe, turn, assessment, corrects, low, summary, settings)
 
-    summary.gated_turns += 1
-    noise = assessment.utility_class == "transient"
-    summary.noise_rate += (noise - summary.noise_rate) / min(summary.gated_turns, NOISE_WINDOW)
+    _count(summary, noise=assessment.utility_class == "transient", corrects=corrects)
     if route != "skip":
         for note in notes:
             state.add_note(note)
@@ -74,14 +78,14 @@ def _overrule(
     route: Route,
     turn: Turn,
     assessment: Assessment,
-    comparison: Comparison,
+    corrects: bool,
     low: float,
     summary: Summary,
     settings: Settings,
 ) -> tuple[Route, Override | None]:
     if settings.gate == "off":
         return "evolve", "gate_off"
-    if comparison.conflict >= CONFLICT:
+    if corrects:
         return "evolve", "conflict"
     if route == "evolve" and summary.gated_turns < settings.warm_up_turns:
         return "construct", "warm_up"
@@ -96,6 +100,13 @@ def _overrule(
         if assessment.unknown_language:
             return "construct", "language"
     return "skip", None
+
+
+def _count(summary: Summary, *, noise: bool, corrects: bool) -> None:
+    summary.gated_turns += 1
+    summary.noise_rate += (noise - summary.noise_rate) / min(summary.gated_turns, NOISE_WINDOW)
+    caution = summary.conflict_caution + CAUTION_STEP * (corrects - CONFLICT_SHARE)
+    summary.conflict_caution = min(max(caution, 0.0), MAX_CAUTION)
 
 
 def _low_threshold(summary: Summary, settings: Settings) -> float:

@@ -41,6 +41,7 @@ class Summary(BaseModel):
     gated_turns: int = 0
     similarities: list[float] = Field(default_factory=list)
     noise_rate: float = 0.0
+    conflict_caution: float = Field(0.0, description="What frequent conflicts have added to the score that one needs.")
     tails: dict[str, Tail] = Field(default_factory=dict, description="By dialogue, least recently used first.")
 
 

@@ -48,7 +48,7 @@ def distill(
     if llm is None:
         raise Misconfigured("distill needs a judge: set MEMSLUICE_LLM_URL and MEMSLUICE_LLM_MODEL")
     out = _writable(out)
-    exchanges = read_traffic(traffic, max_turns)
+    exchanges = read_traffic(traffic, max_turns, settings.mask_secrets)
     typer.echo(f"Labelling {len(exchanges)} turns with {settings.llm_model}.", err=True)
     examples = label(exchanges, llm, out.with_name(f"{out.name}.labels"))
     classifier, report = teach(examples, minilm(settings.threads))

@@ -15,6 +15,7 @@ from memsluice.gate.labels import LABELS
 from memsluice.gate.llm_judge import MAX_CALL_CHARS, MAX_CALL_TURNS, rate
 from memsluice.models.encoder import Encoder
 from memsluice.models.llm import LanguageModel
+from memsluice.text.secrets import mask
 from memsluice_lab.utility.examples import Example, own_examples
 from memsluice_lab.utility.network import fit
 from memsluice_lab.utility.training import EPOCHS, agreement, bags_of
@@ -30,7 +31,7 @@ Exchange = tuple[str, str]
 """The end of the previous turn, and a user's turn."""
 
 
-def read_traffic(path: Path, most: int) -> list[Exchange]:
+def read_traffic(path: Path, most: int, mask_secrets: bool = True) -> list[Exchange]:
     """Up to `most` distinct user turns, sampled from a JSON Lines file of turns."""
     last: dict[tuple[str, str | None], str] = {}
     exchanges: dict[Exchange, None] = {}
@@ -40,9 +41,10 @@ def read_traffic(path: Path, most: int) -> list[Exchange]:
             if turn is None or turn.role in ("system", "tool") or turn.remember == "never" or not turn.text.strip():
                 continue
             dialogue = turn.user_id, turn.session_id
+            text = mask(turn.text) if mask_secrets else turn.text
             if turn.role == "user":
-                exchanges[last.get(dialogue, ""), turn.text[:MAX_CALL_CHARS]] = None
-            last[dialogue] = turn.text[-PREVIOUS_CHARS:]
+                exchanges[last.get(dialogue, ""), text[:MAX_CALL_CHARS]] = None
+            last[dialogue] = text[-PREVIOUS_CHARS:]
     if len(exchanges) < MIN_TURNS:
         raise InvalidInput(f"{path.name} holds {len(exchanges)} distinct user turns; at least {MIN_TURNS} are needed")
     return sorted(exchanges, key=_digest)[:most]
