@@ -1,0 +1,169 @@
+"""The LLM extractor. Nothing that the model says is taken on trust: each record is checked against its turn."""
+
+import logging
+from collections.abc import Sequence
+from dataclasses import replace
+from datetime import date
+
+import regex
+
+from memsluice.entry import Entry
+from memsluice.extract.dimensions import MAX_KEYWORDS, MAX_PHRASE_CHARS
+from memsluice.extract.draft import Draft
+from memsluice.extract.keywords import keywords_of
+from memsluice.extract.prompt import (
+    CONTEXT_ID,
+    INSTRUCTIONS,
+    ExtractedRecord,
+    Extraction,
+    Part,
+    numbered,
+    plan_calls,
+    prompt_data,
+)
+from memsluice.models.llm import LanguageModel
+from memsluice.text import periods
+from memsluice.text.dates import find_periods
+from memsluice.text.sentences import Span, split_sentences
+from memsluice.text.terms import terms
+from memsluice_schemas.memories import Dimensions, Period
+
+MAX_STATEMENT_CHARS = 1_000
+
+_ISO = regex.compile(r"(1[89]\d\d|2[01]\d\d)(?:-(\d\d)(?:-(\d\d)(?:[T ][\d:.+Z-]*)?)?)?", regex.A)
+_NOTHING = frozenset(["", "null", "none", "n/a", "unknown"])
+_SPEAKER = frozenset(["i", "me", "user", "the user", "speaker", "the speaker", "self"])
+
+log = logging.getLogger(__name__)
+
+
+def extract_window(llm: LanguageModel, window: Sequence[Entry], context: Sequence[Entry]) -> dict[str, list[Draft]]:
+    """The drafts of every turn in `window` that awaits extraction, by key. The other turns are only context.
+
+    Raises Unavailable or BadModelOutput if any call fails, so a window is never half done.
+    """
+    drafts: dict[str, list[Draft]] = {entry.key: [] for entry in window if entry.awaiting == "extraction"}
+    for parts in plan_calls(window, context):
+        for key, draft in drafts_of(_ask(llm, parts), parts):
+            drafts[key].append(draft)
+    return drafts
+
+
+def _ask(llm: LanguageModel, parts: Sequence[Part]) -> Extraction:
+    last = sum(part.new for part in parts)
+
+    def check(answer: Extraction) -> None:
+        if any(not CONTEXT_ID <= record.turn <= last for record in answer.records):
+            raise ValueError(f"a record cites a turn that does not exist (ids run from 1 to {last})")
+
+    return llm.ask("extract", INSTRUCTIONS, prompt_data(parts), Extraction, check)
+
+
+def drafts_of(answer: Extraction, parts: Sequence[Part]) -> list[tuple[str, Draft]]:
+    """The answer's records that are grounded in a new turn, each with its entry's key."""
+    drafts = []
+    for position, (number, part) in enumerate(numbered(parts)):
+        if part.new:
+            records = {record.text: record for record in answer.records if record.turn == number}
+            grounded = _grounded(list(records.values()), part, parts[position - 1] if position else None)
+            drafts += [(part.entry.key, draft) for draft in grounded]
+    if dropped := len(answer.records) - len(drafts):
+        log.info("dropped %d of the LLM's %d records: repeated, or not in a new turn", dropped, len(answer.records))
+    return drafts
+
+
+def _grounded(records: Sequence[ExtractedRecord], part: Part, previous: Part | None) -> list[Draft]:
+    text = part.entry.text
+    units = [(part.start + start, part.start + end) for start, end in split_sentences(part.text)]
+    is_answer = previous is not None and any(mark in previous.text for mark in "?？؟")
+    said = set(terms(part.text)) | set(terms(previous.text) if previous and is_answer else ())
+    placed: list[tuple[Draft, Span | None]] = []
+    for record in records:
+        quoted = _quoted(record.quote, part)
+        touched = [unit for unit in units if quoted and unit[0] < quoted[1] and quoted[0] < unit[1]]
+        span = (touched[0][0], touched[-1][1]) if touched else _likeliest(record.text, text, units)
+        statement = record.text.strip()
+        if span is None:
+            continue
+        if len(statement) > MAX_STATEMENT_CHARS or said.isdisjoint(terms(statement)):
+            # Translated or made up. The speaker's own words stand in, if the gate found them worth keeping.
+            if not any(one.worth >= 0.5 and span[0] <= one.start < span[1] for one in part.entry.sentences):
+                continue
+            statement = text[span[0] : span[1]]
+            record = ExtractedRecord(turn=record.turn, quote=record.quote, text=statement, type=record.type)
+        if all(statement != draft.statement for draft, _ in placed):
+            placed.append((_draft(record, statement, span, part.entry), quoted))
+    # A record takes its whole sentence, so that none of it outlives the record, unless it shares that sentence.
+    spans = [(draft.start, draft.end) for draft, _ in placed]
+    return [
+        replace(draft, start=quoted[0], end=quoted[1]) if quoted and spans.count(span) > 1 else draft
+        for span, (draft, quoted) in zip(spans, placed, strict=True)
+    ]
+
+
+def _quoted(quote: str, part: Part) -> Span | None:
+    """Where the quote lies, whatever its letter case and punctuation."""
+    words = regex.findall(r"\w+", quote[: len(part.text) + 100])
+    pattern = r"\W*+".join(map(regex.escape, words))
+    match = regex.compile(pattern, regex.I, cache_pattern=False).search(part.entry.text, part.start, part.end)
+    return match.span() if match and words else None
+
+
+def _likeliest(statement: str, text: str, units: Sequence[Span]) -> Span | None:
+    """The unit that holds the most of the statement's terms, if it holds a third of them."""
+    wanted = set(terms(statement))
+    shared, unit = max(((len(wanted.intersection(terms(text[a:b]))), (a, b)) for a, b in units), default=(0, None))
+    return unit if shared and 3 * shared >= len(wanted) else None
+
+
+def _draft(record: ExtractedRecord, statement: str, span: Span, entry: Entry) -> Draft:
+    about = _phrase(record.about)
+    keywords = {keyword.casefold(): keyword for keyword in map(_phrase, record.keywords or ()) if keyword}
+    dimensions = Dimensions(
+        time=_time(record, entry, span),
+        location=_phrase(record.location),
+        reason=_phrase(record.reason),
+        purpose=_phrase(record.purpose),
+        keywords=tuple(keywords.values())[:MAX_KEYWORDS] or keywords_of(statement),
+    )
+    return Draft(
+        statement=statement,
+        type="fact" if record.type == "passing" else record.type,
+        start=span[0],
+        end=span[1],
+        about=entry.speaker if about is None or about.lower() in _SPEAKER else about,
+        dimensions=dimensions,
+        passing=record.type == "passing",
+    )
+
+
+def _phrase(value: str | None) -> str | None:
+    phrase = (value or "").strip()
+    return None if phrase.lower() in _NOTHING or len(phrase) > MAX_PHRASE_CHARS else phrase
+
+
+def _time(record: ExtractedRecord, entry: Entry, span: Span) -> Period | None:
+    """Models are poor at calendars, so where the words can be read here, that reading wins."""
+    claimed = _parsed(record.time or "")
+    if claimed is None:
+        return next((found.period for found in find_periods(record.text[:MAX_STATEMENT_CHARS], entry.time)), None)
+    named = [found.period for found in find_periods(entry.text[span[0] : span[1]], entry.time)]
+    agreeing = [period for period in named if period.start <= claimed.end and claimed.start <= period.end]
+    if named:
+        return (agreeing or named)[0]
+    # The day on which a lasting fact was mentioned is not when it happened.
+    return None if claimed == periods.day(entry.time.date()) and record.type != "episodic" else claimed
+
+
+def _parsed(time: str) -> Period | None:
+    ends = []
+    for written in time.split("/", 1):
+        if not (match := _ISO.fullmatch(written.strip())):
+            return None
+        year, month, day = (int(number) if number else None for number in match.groups())
+        try:
+            whole = periods.year(year or 0) if month is None else periods.month(year or 0, month)
+            ends.append(whole if day is None else periods.day(date(whole.start.year, whole.start.month, day)))
+        except ValueError:
+            return None
+    return periods.spanning(ends[0], ends[-1]) if ends[0].start <= ends[-1].end else None

@@ -1,0 +1,175 @@
+"""The extractor that needs no LLM. It keeps the speaker's words, and rewrites only what can't stand alone."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import timedelta
+
+import regex
+
+from memsluice.entry import Entry
+from memsluice.extract import answers
+from memsluice.extract.dimensions import dimensions_of
+from memsluice.extract.draft import Draft
+from memsluice.extract.people import subject_of
+from memsluice.extract.pronouns import Said, resolve
+from memsluice.extract.wording import breaks_off, continues, is_personal, is_question, trimmed
+from memsluice.text.sentences import MAX_SENTENCE_CHARS, split_sentences
+from memsluice.text.tense import tense_of
+from memsluice.text.terms import terms
+from memsluice_schemas.memories import MemoryType
+from memsluice_schemas.messages import Sentence
+
+_LIKELY = 0.5
+_PLAUSIBLE = 0.25
+_BURST = timedelta(minutes=3)
+_SAME_CONVERSATION = timedelta(hours=6)
+_TYPES: dict[str, MemoryType] = {
+    "fact": "fact", "passing": "fact", "profile": "profile",
+    "plan": "episodic", "event": "episodic", "milestone": "episodic",
+}  # fmt: skip
+_IMAGE = regex.compile(r"\[image: (.+)\]", regex.S)
+_LEANS_BACK = regex.compile(r"(?:it|its|they|that|this(?= (?:is|was|has)\b)|which|s?he|both)\b", regex.I)
+_SHARED_SUBJECT = regex.compile(r"and (?=(?:am|work|live|have|speak|drive|own) )", regex.I)
+
+
+@dataclass
+class _Point:
+    """What a sentence states, in words that stand alone."""
+
+    statement: str
+    start: int
+    end: int
+    label: str
+    worth: float
+
+
+def extract_local(entry: Entry, context: Sequence[Entry]) -> list[Draft]:
+    """The records of a kept turn. `context` is the turns before it in its dialogue, oldest first."""
+    if entry.role != "user":
+        return []
+    dialogue = [one for one in context if one.role in ("user", "assistant")]
+    points = _points(entry, dialogue)
+    kept = _with_dependants(points, entry) or _last_resort(points, entry)
+    distinct = {point.statement: point for point in reversed(kept)}
+    return [_draft(point, entry) for point in reversed(distinct.values())]
+
+
+def _points(entry: Entry, dialogue: Sequence[Entry]) -> list[_Point]:
+    sentences = entry.sentences or [Sentence(start=start, end=end) for start, end in split_sentences(entry.text)]
+    speakers = {one.speaker for one in (*dialogue, entry) if one.speaker}
+    recent = [one for one in dialogue[-3:] if abs(entry.time - one.time) <= _SAME_CONVERSATION]
+    earlier = [said for one in recent for said in _said(one, entry)]
+    points: list[_Point] = []
+    for sentence in sentences:
+        words = entry.text[sentence.start : sentence.end]
+        completed = None
+        if dialogue and len(points) < 2 and all(point.worth < _LIKELY for point in points):
+            completed = _completed(words, entry, dialogue, first=not points)
+        if image := _IMAGE.fullmatch(words):
+            points.append(
+                _Point(f"I shared an image: {image[1]}", sentence.start, sentence.end, "event", sentence.worth)
+            )
+            continue
+        if points and (shared := _SHARED_SUBJECT.match(words)):
+            words = f"{'We' if points[-1].statement.lower().startswith('we') else 'I'} {words[shared.end() :]}"
+        statement = resolve(completed or trimmed(words), earlier, speakers)
+        points.append(_Point(statement, sentence.start, sentence.end, sentence.label, sentence.worth))
+        if terms(statement):
+            earlier.append(Said(statement))
+    return points
+
+
+def _is_own(other: Entry, entry: Entry) -> bool:
+    return other.role == entry.role and other.speaker == entry.speaker
+
+
+def _said(other: Entry, entry: Entry) -> list[Said]:
+    """The end of an earlier turn. Its records stand in for their sentences, since their pronouns are resolved."""
+    own = _is_own(other, entry)
+    if other.decision.route == "skip" and len(other.text.split()) < 3:
+        return []
+    if not other.sentences:
+        return [Said(other.text[-MAX_SENTENCE_CHARS:], own, other.speaker)]
+    resolved = {record.start: record.statement for record in other.records}
+    texts = (resolved.get(one.start) or other.text[one.start : one.end] for one in other.sentences[-4:])
+    return [Said(text, own, other.speaker) for text in texts]
+
+
+def _completed(words: str, entry: Entry, dialogue: Sequence[Entry], *, first: bool) -> str | None:
+    """A turn's opening words, joined to the question that they answer or the message that they continue."""
+    previous = dialogue[-1]
+    if is_question(words) or words.startswith(("[image: ", "```")):
+        return None
+    if _is_own(previous, entry) and first and abs(entry.time - previous.time) <= _BURST:
+        last = _said(previous, entry)[-1:]
+        begun = trimmed(last[0].text) if last else ""
+        unfinished = breaks_off(begun) or (previous.records and continues(words))
+        if unfinished and not is_question(begun) and len(begun) < MAX_SENTENCE_CHARS:
+            return f"{begun.rstrip('.!… ')} {words}"
+    # "Hmm" may come between a question and its answer.
+    if _is_own(previous, entry) and not previous.records and len(dialogue) > 1:
+        previous = dialogue[-2]
+    if _is_own(previous, entry) or not answers.is_short_answer(words):
+        return None
+    question = answers.last_question(previous.text)
+    return answers.joined(question, words) if question else None
+
+
+def _with_dependants(points: Sequence[_Point], entry: Entry) -> list[_Point]:
+    """The points worth keeping. One that still opens with "it" or "that" is joined to the point before it."""
+    kept: list[_Point] = []
+    for before, point in zip([None, *points], points, strict=False):
+        if point.worth < _LIKELY or not _states_something(point):
+            continue
+        leans = _LEANS_BACK.match(point.statement)
+        if (
+            leans
+            and kept
+            and before
+            and kept[-1].end == before.end
+            and point.end - kept[-1].start <= MAX_SENTENCE_CHARS
+        ):
+            host = kept.pop()
+            statement = host.statement + entry.text[host.end : point.end]
+            kept.append(_Point(statement, host.start, point.end, host.label, host.worth))
+        elif not leans or len(terms(point.statement)) > 2:
+            kept.append(point)
+    return kept
+
+
+def _states_something(point: _Point) -> bool:
+    statement = point.statement
+    if (
+        statement.startswith("```")
+        or answers.is_yes_or_no(statement)
+        or breaks_off(statement)
+        and len(terms(statement)) < 2
+    ):
+        return False
+    return bool(terms(statement)) and (not is_question(statement) or is_personal(statement))
+
+
+def _last_resort(points: Sequence[_Point], entry: Entry) -> list[_Point]:
+    """The gate kept the turn though no sentence stands out: take its best, unless that would be junk."""
+    if entry.decision.override in ("forced", "language"):
+        usable = [point for point in points if _states_something(point)] or list(points)
+    else:
+        plausible = [point for point in points if point.worth >= _PLAUSIBLE and _states_something(point)]
+        usable = [point for point in plausible if point.worth >= _LIKELY or not is_question(point.statement)]
+    return [max(usable, key=lambda point: point.worth)] if usable else []
+
+
+def _draft(point: _Point, entry: Entry) -> Draft:
+    dimensions = dimensions_of(point.statement, entry.time)
+    # The classifier can't read the language, so its label says nothing.
+    label = "" if entry.decision.override == "language" else point.label
+    happened = dimensions.time is not None or (label not in _TYPES and tense_of(point.statement) == "past")
+    return Draft(
+        statement=point.statement,
+        type=_TYPES.get(label, "episodic" if happened else "fact"),
+        start=point.start,
+        end=point.end,
+        about=subject_of(point.statement, entry.speaker),
+        dimensions=dimensions,
+        passing=label == "passing",
+    )

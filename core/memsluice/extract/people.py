@@ -1,0 +1,98 @@
+"""The people and pets that an English sentence mentions."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+import regex
+
+from memsluice.text.date_rules import CUES
+from memsluice.text.terms import STOP_WORDS
+
+Kind = Literal["she", "he", "either", "they"]
+
+_RELATIONS: dict[Kind, str] = {
+    "she": """mother mum mom mama mommy mummy sister sis daughter wife girlfriend gf fiancée fiancee aunt auntie niece
+        grandmother grandma granny gran nan nana granddaughter stepmother stepmom stepdaughter landlady girl woman lady""",
+    "he": """father dad papa daddy brother bro son husband hubby boyfriend bf fiancé uncle nephew grandfather grandpa
+        grandad granddad grandson stepfather stepdad stepson boy man guy""",
+    "either": """friend buddy pal mate neighbour neighbor colleague coworker co-worker boss manager supervisor partner
+        spouse fiance cousin roommate flatmate housemate teacher tutor professor mentor coach trainer doctor dentist
+        therapist landlord client student classmate teammate assistant intern ex kid child baby toddler twin sibling
+        youngest eldest oldest cofounder co-founder accountant lawyer nanny vet advisor instructor dog puppy pup cat
+        kitten kitty horse rabbit parrot hamster turtle tortoise snake pet""",
+    "they": """parents kids children sons daughters brothers sisters siblings friends neighbours neighbors colleagues
+        coworkers grandparents grandchildren grandkids cousins twins in-laws students roommates flatmates dogs cats pets
+        puppies pups kittens turtles snakes""",
+}
+_KIND_OF = {word: kind for kind, words in _RELATIONS.items() for word in words.split()}
+_NAME = r"(?-i:(?:(?:Dr|Mr|Mrs|Ms|Prof)\.?\ )?\p{Lu}\p{Ll}++(?:[\ -]\p{Lu}\p{Ll}++)?+)"
+_HUMAN_VERB = (
+    r"(?:(?:just|also|recently|finally)\ )?(?:came|said|says|told|lives|lived|works|called|rang|texted|got|started|moved"
+    r"|visited|loves|likes|hates|wants|asked|gave|bought|went|plays|teaches|studies|turned|joined|quit|left|invited"
+    r"|stopped\ by|dropped\ by|has\ an?|is\ (?:my|our|an?|allergic|coming|visiting|moving|learning|getting|staying)|from\ work|and\ I)\b"
+)
+_MENTION = regex.compile(
+    rf"""\b(?:
+      (?:(?P<name>{_NAME})(?:,|\ is)\ )?
+      (?P<phrase>(?P<owner>my|our|your|an?|the|this|his|her|their|two|three)
+        \ (?:(?!(?:{"|".join(sorted(STOP_WORDS))})\ )[\p{{L}}\d'’-]+\ ){{0,2}}?
+        (?P<relation>{"|".join(sorted(_KIND_OF, key=len, reverse=True))})(?:-in-law)?)(?![\p{{L}}-])
+      (?:(?:,|['’]s\ name\ is|,?\ (?:is\ |who['’]s\ )?(?:called|named))?\ (?P<name>{_NAME})
+        |\ (?:is\ )?(?:called|named)\ (?P<name>\p{{L}}+)|\ (?P<name>(?-i:\p{{Ll}}{{3,}}))(?=\ {_HUMAN_VERB}))?
+    | (?<=\b(?:with|met|saw|told|asked|married|dating|named|called|texted|invited|and)\ )(?P<name>{_NAME})
+    | (?P<name>{_NAME})(?=\ {_HUMAN_VERB})
+    )""",
+    regex.I | regex.X,
+)
+_NOT_NAMES = (
+    STOP_WORDS
+    | CUES.keys() - {"april", "june", "jan"}
+    | frozenset(
+        """today yesterday tomorrow tonight life work nature music art everyone everything someone something nobody nothing
+    people things yeah yes well wow hey thanks recently finally lately actually also still never always really even
+    already one sure last next oh""".split()  # noqa: SIM905
+    )
+)
+_NOT_THE_SUBJECT = regex.compile(r",? (?:and|&) (?:I|me)\b", regex.I)
+_OPENING = regex.compile(r"(?:(?:yesterday|today|tomorrow|recently|now|(?:last|next|this|on|in) \w+),? )?", regex.I)
+
+
+@dataclass(frozen=True)
+class Person:
+    start: int
+    end: int
+    kind: Kind
+    name: str | None
+    phrase: str | None
+    """As it was said, such as "my older sister"."""
+
+
+def people_in(sentence: str) -> list[Person]:
+    people = []
+    for match in _MENTION.finditer(sentence):
+        names = [name for name in match.captures("name") if _is_name(name)]
+        if names or match["phrase"]:
+            kind = _KIND_OF.get((match["relation"] or "").lower(), "either")
+            people.append(Person(*match.span(), kind, names[-1] if names else None, match["phrase"]))
+    return people
+
+
+def _is_name(words: str) -> bool:
+    return words.split()[0].lower() not in _NOT_NAMES and not (len(words) > 5 and words.endswith(("ing", "ed")))
+
+
+def subject_of(statement: str, speaker: str | None) -> str | None:
+    """Who the statement is about: the person that it opens with, else the speaker."""
+    opening = _OPENING.match(statement)
+    at = opening.end() if opening else 0
+    if not _MENTION.match(statement, at):
+        return speaker
+    person = next((one for one in people_in(statement) if one.start == at), None)
+    if person is None or _NOT_THE_SUBJECT.match(statement, person.end):
+        return speaker
+    if person.name:
+        return person.name
+    owner, _, relation = (person.phrase or "").partition(" ")
+    if owner.lower() not in ("my", "our"):
+        return speaker
+    return f"{speaker}'s {relation}" if speaker else f"my {relation}"

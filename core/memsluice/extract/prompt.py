@@ -1,0 +1,131 @@
+"""What the LLM extractor sends, and the shape of the answer. A fine-tuned extractor is trained on exactly this."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+from typing import Any, Literal
+
+from pydantic import BaseModel
+
+from memsluice.entry import Entry
+from memsluice.text.sentences import split_sentences
+
+INSTRUCTIONS = """\
+Extract long-term memories from a dialogue. Turns are [id, speaker, text], grouped by when they were said. \
+Turns with id 0 are context: never extract from them.
+Write one record for each separate point worth remembering. Skip greetings, thanks, reactions, questions, moods and \
+one-off requests. Never guess, or turn one event into a trait.
+turn: the id of the turn that states it
+quote: the words that state it, copied exactly
+text: one standalone statement in the turn's language, with "I" for its speaker. Replace other pronouns, join a short \
+answer to its question, keep details and shared images
+type: fact (identity, relationships, possessions, state), episodic (event, plan), profile (lasting preference, habit, \
+goal, standing instruction) or passing (true for days)
+about: who it is about, if not the speaker
+time: when it happens, as YYYY, YYYY-MM, YYYY-MM-DD or start/end, counted from when it was said (last week = previous \
+Monday/Sunday)
+location, reason (cause), purpose (aim)
+keywords: short noun phrases
+Use null for what is not stated. Answer in JSON: {"records":[...]}"""
+
+CONTEXT_ID = 0
+# With the instructions and the answer, one call fits a context of 4,096 tokens. Bytes track tokens in any script.
+MAX_CALL_BYTES = 5_000
+MAX_PART_BYTES = 2_000
+MAX_CONTEXT_CHARS = 240
+_TURN_OVERHEAD_BYTES = 30
+_CARRIED_PARTS = 2
+_PAUSE = timedelta(hours=1)
+_WEEKDAYS = ("Mon", "Tue", "Wed", "Thu", "Fri", "Sat", "Sun")
+
+
+class ExtractedRecord(BaseModel):
+    turn: int
+    quote: str
+    text: str
+    type: Literal["fact", "episodic", "profile", "passing"]
+    about: str | None = None
+    time: str | None = None
+    location: str | None = None
+    reason: str | None = None
+    purpose: str | None = None
+    keywords: list[str] | None = None
+
+
+class Extraction(BaseModel):
+    records: list[ExtractedRecord]
+
+
+@dataclass(frozen=True)
+class Part:
+    """A turn, or a stretch of a long one. Only a new part may yield records."""
+
+    entry: Entry
+    start: int
+    end: int
+    new: bool
+
+    @property
+    def text(self) -> str:
+        text = self.entry.text[self.start : self.end]
+        if self.new or len(text) <= MAX_CONTEXT_CHARS:
+            return text
+        # The end holds the question that the next turn answers.
+        return f"{text[: MAX_CONTEXT_CHARS // 3]} … {text[-2 * MAX_CONTEXT_CHARS // 3 :]}"
+
+    @property
+    def size(self) -> int:
+        return len(self.text.encode()) + _TURN_OVERHEAD_BYTES
+
+
+def plan_calls(window: Sequence[Entry], context: Sequence[Entry]) -> list[list[Part]]:
+    """The parts that each call shows. Every new word is in exactly one call."""
+    calls: list[list[Part]] = [[]]
+    size = 0
+    for part in _parts(window, context):
+        if size + part.size > MAX_CALL_BYTES:
+            calls.append([Part(old.entry, old.start, old.end, new=False) for old in calls[-1][-_CARRIED_PARTS:]])
+            size = sum(old.size for old in calls[-1])
+        calls[-1].append(part)
+        size += part.size
+    return [call for call in calls if any(part.new for part in call)]
+
+
+def numbered(parts: Sequence[Part]) -> list[tuple[int, Part]]:
+    """New parts count from 1."""
+    ids = iter(range(1, len(parts) + 1))
+    return [(next(ids) if part.new else CONTEXT_ID, part) for part in parts]
+
+
+def prompt_data(parts: Sequence[Part]) -> list[dict[str, Any]]:
+    groups: list[dict[str, Any]] = []
+    opened: datetime | None = None
+    for number, part in numbered(parts):
+        entry, time = part.entry, part.entry.time
+        if opened is None or time.date() != opened.date() or abs(time - opened) > _PAUSE:
+            groups.append({"said": f"{_WEEKDAYS[time.weekday()]} {time:%Y-%m-%d %H:%M}", "turns": []})
+            opened = time
+        speaker = entry.speaker if entry.speaker and entry.role == "user" else entry.role
+        groups[-1]["turns"].append([number, speaker, part.text])
+    return groups
+
+
+def _parts(window: Sequence[Entry], context: Sequence[Entry]) -> Iterator[Part]:
+    for position, entry in enumerate([*context, *window]):
+        if entry.role not in ("user", "assistant") or not entry.text.strip():
+            continue
+        if position >= len(context) and entry.awaiting == "extraction" and entry.role == "user":
+            yield from _stretches(entry)
+        elif entry.decision.route != "skip" or any(mark in entry.text for mark in "?？؟"):
+            yield Part(entry, 0, len(entry.text), new=False)
+
+
+def _stretches(entry: Entry) -> Iterator[Part]:
+    start = 0
+    if len(entry.text.encode()) > MAX_PART_BYTES:
+        for unit_start, unit_end in split_sentences(entry.text):
+            if len(entry.text[start:unit_end].encode()) > MAX_PART_BYTES:
+                if stretch := entry.text[start:unit_start].rstrip():
+                    yield Part(entry, start, start + len(stretch), new=True)
+                start = unit_start
+    yield Part(entry, start, len(entry.text.rstrip()), new=True)

@@ -1,0 +1,130 @@
+"""Replaces a pronoun with what it stands for, only where one reading is possible."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import regex
+
+from memsluice.extract.dimensions import named_place
+from memsluice.extract.people import Person, people_in
+from memsluice.text.terms import STOP_WORDS
+
+_PERSONAL = regex.compile(
+    r"\b(?P<word>she|he|her|him|his|they)(?:['’](?P<verb>s|re|ll|d|ve)|(?<=s?he)(?P<verb>s))?\b", regex.I
+)
+_IT = regex.compile(
+    r"""^(?:it(?:['’]?(?P<verb>s))?)\b(?!(?:\ \w+){0,4}?\ (?:to|that|how|when|if|time|raining|snowing|while)\b)
+    | (?<=^(?:I|we)\ (?:bought|got|use|keep|named|found|sold|ride|drive|play|built|made|finished|read)\ )it\b""",
+    regex.I | regex.X,
+)
+_THING = regex.compile(
+    r"""^(?:I|we)(?:['’]ve|\ have)?\ (?:just\ |recently\ |finally\ |also\ )?
+      (?:bought|got|have|own|drive|ride|adopted|built|made|found|ordered|wrote|read|watched|joined|opened|attended|planted)
+      \ (?:an?|the|this|my)\ (?P<thing>[\p{L}\d-]+(?:\ [\p{L}\d-]+){0,2}?)
+      (?:\ (?:yesterday|today|recently|(?:last|this|on)\ \w+|\w+\ \w+\ ago))?[.!,]*$
+    | ^(?P<own>(?:my|our)\ (?P<thing>[\p{L}-]+(?:\ [\p{L}-]+)?))\ (?:is|was|broke|arrived)\b(?!.*\b(?:an?|the|my)\b)""",
+    regex.I | regex.X,
+)
+_THERE = regex.compile(
+    r"(?<=\b(?:(?P<motion>go|goes|going|went|moved?|moving|fly|flying|flew|drove|been)|live[sd]?|living|work(?:s|ed|ing)?"
+    r"|stay(?:ed|ing)?|stud(?:y|ied)|grew up|born|met|teach) )there\b(?! for (?:me|you|us|her|him|them))",
+    regex.I,
+)
+_ANY = regex.compile(r"\b(?:s?hes?|her|him|his|they|its?|there)\b", regex.I)
+_SPELT_OUT = {"s": " is", "re": " are", "ll": " will", "ve": " have", "d": "'d", "": ""}
+_PERFECT = regex.compile(r" (?:(?:just|always|never|already|also) )?(?:been|got|had|gone|done|taken|become|made|won)\b")
+_PARTICIPLE = regex.compile(r" (?:(?:just|always|never|already|also) )?\w+(?:ed|en)\b")
+_AFTER_OBJECT = STOP_WORDS - {"own"} | {"yesterday", "today", "tomorrow", "last", "next", "every", "back", "home"}
+_REACH = 4
+
+
+@dataclass(frozen=True)
+class Said:
+    """An earlier sentence, with its own pronouns resolved where they could be."""
+
+    text: str
+    own: bool = True
+    speaker: str | None = None
+
+
+def resolve(statement: str, earlier: Sequence[Said], speakers: set[str]) -> str:
+    """`earlier` is oldest first. `speakers` are addressed, not talked about, so none of them is "he" or "she"."""
+    if not earlier or not _ANY.search(statement):
+        return statement
+    return _there(_it(_personal(statement, earlier[-_REACH:], speakers), earlier[-1]), earlier[-1])
+
+
+def _personal(statement: str, earlier: Sequence[Said], speakers: set[str]) -> str:
+    pronoun = _PERSONAL.search(statement)
+    if pronoun is None or people_in(statement[: pronoun.start()]):
+        return statement
+    word, rest = pronoun["word"].lower(), statement[pronoun.end() :]
+    kinds = ("they",) if word == "they" else ("she" if word in ("she", "her") else "he", "either")
+    # "They" is often nobody in particular, so it must open the statement and follow its antecedent at once.
+    if word == "they" and (pronoun.start() or regex.search(r"\b(?:my|me)\b", rest[:25])):
+        return statement
+    for said in reversed(earlier[-1:] if word == "they" else earlier):
+        people = [one for one in people_in(said.text) if one.kind in kinds and not _is_speaker(one, speakers)]
+        if len({one.name or one.phrase for one in people}) > 1:
+            break
+        if people:
+            name = _reference(people[0], said)
+            if name is None:
+                break
+            following = rest.split()[0].strip(".,!?").lower() if rest.startswith(" ") and rest.strip() else "the"
+            owns = word == "his" or (word == "her" and following not in _AFTER_OBJECT)
+            return _replaced(statement, pronoun, f"{name}'s" if owns else name)
+        if _PERSONAL.search(said.text) and not any(people_in(one.text) for one in earlier):
+            break
+    return statement
+
+
+def _is_speaker(person: Person, speakers: set[str]) -> bool:
+    """Nicknames count: "Mel" is Melanie."""
+    return person.phrase is None and any(speaker.startswith(person.name or "") for speaker in speakers)
+
+
+def _reference(person: Person, said: Said) -> str | None:
+    """How the present speaker would name someone who was mentioned in `said`."""
+    if person.phrase is None:
+        return person.name
+    owner, _, relation = person.phrase.partition(" ")
+    owner = owner.lower()
+    if owner in ("my", "our") and not said.own:
+        owner = f"{said.speaker}'s" if said.speaker else ""
+    elif owner == "your":
+        owner = "your" if said.own else "my"
+    elif owner in ("a", "an", "this", "two", "three"):
+        owner = "my" if said.own and regex.match(r"(?:I|we)(?: have|['’]ve got) ", said.text, regex.I) else "the"
+    if owner in ("", "his", "her", "their") or (person.name and owner == "the"):
+        return person.name
+    return " ".join(filter(None, (owner, relation, person.name if person.kind != "they" else None)))
+
+
+def _it(statement: str, previous: Said) -> str:
+    pronoun = _IT.search(statement)
+    thing = _THING.match(previous.text) if pronoun and previous.own else None
+    if not pronoun or not thing or not STOP_WORDS.isdisjoint(thing["thing"].lower().split()):
+        return statement
+    return _replaced(statement, pronoun, f"{'my' if thing['own'] else 'the'} {thing['thing']}")
+
+
+def _there(statement: str, previous: Said) -> str:
+    there = _THERE.search(statement)
+    place = named_place(previous.text) if there else None
+    if not there or not place or named_place(previous.text[place.end() :]) or named_place(statement):
+        return statement
+    preposition = "to" if there["motion"] else "at" if (place["preposition"] or "").lower() == "at" else "in"
+    return f"{statement[: there.start()]}{preposition} {place['place']}{statement[there.end() :]}"
+
+
+def _replaced(statement: str, pronoun: "regex.Match[str]", name: str) -> str:
+    rest, short = statement[pronoun.end() :], (pronoun["verb"] or "").lower()
+    verb = _SPELT_OUT[short]
+    if short == "s" and _PERFECT.match(rest):
+        verb = " has"
+    elif short == "s" and _PARTICIPLE.match(rest):
+        verb = "'s"  # "she's moved" or "she's married": has or is
+    if pronoun.start() == 0:
+        name = name[0].upper() + name[1:]
+    return f"{statement[: pronoun.start()]}{name}{verb}{rest}"

@@ -1,0 +1,67 @@
+"""What the surface of a sentence shows: filler, questions and loose ends."""
+
+import regex
+
+_FILLER = regex.compile(
+    r"""(?:
+      (?:(?:ha){2,}h?|hah?|lol|lmao|omg|oh+|ah+|um+|uh+|hm+|ugh|wow|yeah|yep|yup|ok(?:ay)?|btw|fyi|tbh|ngl|anyways?|by\ the\ way
+        |and|but|plus(?!\ size)|also|honestly|basically|as\ I\ (?:said|mentioned)(?:\ before|\ earlier)?|like\ I\ said
+        |for\ the\ record|just\ so\ you\ know|to\ be\ honest|guess\ what|(?:please\ )?(?:remember|note)\ that(?=\ (?:I|my|we|our)\b)
+        |(?:so|well|yes|hey|hi|thanks)(?=\ (?:I|im|my|we|our|btw|so|yeah|anyway)\b))(?![\w'’-])[\s,.!:;…–—-]*+
+    | (?:so|well|yes|sure|right|cool|nice|great|hey|hi|hello|thanks|thank\ you|sorry|you\ know|I\ mean|aw+|totally|absolutely|definitely)
+        (?:,?\ (?-i:\p{Lu}\p{Ll}+))?\s?[,!:–—-]++\s*+
+    | [-*•]\s++ | \d{1,2}[.)]\s++
+    )++""",
+    regex.I | regex.X,
+)
+_TRAILING = regex.compile(r"(?r)(?:[\s,;，；]|(?<=\s)(?:lol|haha+|lmao|btw|tbh)\b)++", regex.I)
+_QUESTION_MARK = regex.compile(r"(?r)[?？؟][^\p{L}\p{N}]*+")
+_QUESTION_OPENING = regex.compile(
+    r"(?:(?:what|where|when|who|why|how|which)(?:['’]?s| (?:\w+ )?(?:is|are|was|were|do|does|did|can|should|would|about))"
+    r"|(?:do|did|are|were|have|can|could|would|will|should) (?:you|u|i|we)|is (?:it|there|that))\b[^.!]*$",
+    regex.I,
+)
+_FIRST_PERSON = regex.compile(r"\b(?:i|im|ive|my|me|mine|we|our|us)\b", regex.I)
+_CONTINUATION = regex.compile(
+    r"(?:in|at|on|to|for|from|with|near|since|until|because|cause|cuz|bc|and|or|which|called|named|next|last|tomorrow"
+    r"|yesterday|around|by|about|after|before|without)\b",
+    regex.I,
+)
+_LOOSE_END = regex.compile(
+    r"(?r)\b(?:the|an?|my|our|to|in|at|for|from|with|and|but|because|is|are|called|named|of|about)(?:\.{2,}|…|:)?",
+    regex.I,
+)
+
+
+def trimmed(sentence: str, *, capitalise: bool = True) -> str:
+    """Without the filler around it. A sentence that is all filler stays as it is."""
+    filler, trailing = _FILLER.match(sentence), _TRAILING.match(sentence)
+    start = filler.end() if filler else 0
+    core = sentence[start : trailing.start() if trailing else None]
+    if not core:
+        return sentence
+    first = core.split(maxsplit=1)[0]
+    return core[0].upper() + core[1:] if capitalise and start and first.islower() and "." not in first else core
+
+
+def is_question(sentence: str) -> bool:
+    return bool(_QUESTION_MARK.match(sentence) or _QUESTION_OPENING.match(sentence))
+
+
+def is_personal(sentence: str) -> bool:
+    return bool(_FIRST_PERSON.search(sentence))
+
+
+def breaks_off(sentence: str) -> bool:
+    """As in "my sister is moving to"."""
+    return bool(_LOOSE_END.match(sentence))
+
+
+def continues(sentence: str) -> bool:
+    """Whether it reads as the rest of an earlier sentence, as "in lisbon" does."""
+    opening = _CONTINUATION.match(sentence)
+    if not opening:
+        return False
+    gives_reason = opening.group().lower() in ("because", "cause", "cuz", "bc", "which")
+    has_subject = regex.search(r"\b(?:i|im|ive|we|s?he|they|it|is|are|was|were|has|have)\b", sentence, regex.I)
+    return gives_reason or (not has_subject and len(sentence.split()) <= 8)
