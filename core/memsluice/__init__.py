@@ -1,0 +1,36 @@
+"""Long-term memory for LLM agents."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from memsluice.errors import Forbidden, InvalidInput, MemsluiceError, Misconfigured, NotFound, Throttled, Unavailable
+
+if TYPE_CHECKING:
+    from memsluice.async_sdk import AsyncClient, AsyncMemory, AsyncProducer
+    from memsluice.producer import Producer
+    from memsluice.sdk import BaseMemory, Client, Memory
+
+__all__ = [
+    "AsyncClient",
+    "AsyncMemory",
+    "AsyncProducer",
+    "BaseMemory",
+    "Client",
+    "Forbidden",
+    "InvalidInput",
+    "Memory",
+    "MemsluiceError",
+    "Misconfigured",
+    "NotFound",
+    "Producer",
+    "Throttled",
+    "Unavailable",
+]
+
+
+def __getattr__(name: str) -> Any:
+    """Loaded on first use, so that importing any one module of the package stays cheap."""
+    if name not in __all__:
+        raise AttributeError(f"module 'memsluice' has no attribute {name!r}")
+    module = "async_sdk" if name.startswith("Async") else "producer" if name == "Producer" else "sdk"
+    return getattr(import_module(f"memsluice.{module}"), name)

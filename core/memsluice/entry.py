@@ -58,7 +58,6 @@ class Record(Model):
     links: tuple[Link, ...] = ()
     repeats: tuple[Mention, ...] = Field((), description="Later records merged into this one.")
     merged_into: str | None = None
-    contradicted_by: Mention | None = Field(None, description="The earliest later record judged to contradict it.")
     superseded_by: Mention | None = Field(None, description="What ended the fact, for it and its repeats alike.")
 
     @property
@@ -79,7 +78,7 @@ class Record(Model):
     @property
     def references(self) -> set[str]:
         """Ids of the other records that this one points at."""
-        pointers = (*self.links, *self.repeats, self.contradicted_by, self.superseded_by)
+        pointers = (*self.links, *self.repeats, self.superseded_by)
         return {pointer.id for pointer in pointers if pointer} | ({self.merged_into} if self.merged_into else set())
 
 

@@ -39,3 +39,13 @@ class WriteConflict(Unavailable):
 
 class BadModelOutput(MemsluiceError):
     """The language model kept answering with something unusable."""
+
+
+STATUS_CODES: dict[type[MemsluiceError], int] = {
+    Forbidden: 403,
+    NotFound: 404,
+    Misconfigured: 409,
+    InvalidInput: 422,
+    Throttled: 429,
+    Unavailable: 503,
+}

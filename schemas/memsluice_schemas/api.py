@@ -22,8 +22,10 @@ Row = TypeVar("Row")
 class Publish(Request):
     turns: tuple[Turn, ...] = Field(min_length=1, max_length=MAX_BATCH_TURNS)
     wait: bool = Field(False, description="Answer once the turns are searchable, not once they are durable.")
-    history: bool = Field(
-        True, description="Several turns without ids are a dialogue from its start, so resending it adds nothing."
+    history: bool | None = Field(
+        None,
+        description="Whether turns without ids are a dialogue from its start, so that resending it adds nothing. "
+        "Default: yes, unless there is only one.",
     )
 
 
@@ -37,7 +39,7 @@ class QueryBatch(Request):
 
 
 class Paging(Request):
-    cursor: str | None = Field(None, max_length=400, pattern=r"^[A-Za-z0-9_=-]*$")
+    cursor: str | None = Field(None, max_length=2100, pattern=r"^[A-Za-z0-9_=-]*$")
     limit: int = Field(100, ge=1, le=1000)
 
 
@@ -69,6 +71,18 @@ class SubjectRef(Request):
     user_id: Identifier
 
 
+class Scope(Request):
+    user_id: Identifier | None = Field(None, description="Without it, the whole tenant.")
+
+
+class LetterRef(Request):
+    id: Identifier
+
+
+class Replay(LetterRef):
+    turn: Turn | None = Field(None, description="A corrected turn to publish in place of the one that failed.")
+
+
 class Forget(SubjectRef):
     session_id: Identifier | None = Field(None, description="Erase only this dialogue.")
 
@@ -95,3 +109,17 @@ class Imported(Model):
 
 class Problem(Model):
     detail: str
+
+
+class Check(Model):
+    name: str
+    ok: bool
+    detail: str
+
+
+class Health(Model):
+    engine: Literal["embedded", "cluster"]
+    checks: tuple[Check, ...]
+    lag: dict[str, int] = Field(default_factory=dict, description="Messages that each stage has yet to read.")
+    routes: dict[str, int] = Field(default_factory=dict, description="Stored turns by route, for all tenants.")
+    awaiting: dict[str, int] = Field(default_factory=dict, description="Stored turns with background work to come.")

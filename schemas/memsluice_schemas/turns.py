@@ -12,7 +12,7 @@ Role = Literal["user", "assistant", "system", "tool"]
 Route = Literal["skip", "construct", "evolve", "reply", "ignore"]
 UtilityClass = Literal["transient", "short_term", "persistent"]
 Override = Literal["warm_up", "conflict", "unsure", "language", "forced", "never", "gate_off"]
-Status = Literal["pending", "stored", "skipped", "ignored", "failed", "conflict", "erased"]
+Status = Literal["pending", "stored", "skipped", "ignored", "failed", "conflict", "erased", "unknown"]
 Work = Literal["extraction", "evolution", "consolidation"]
 
 _ROLE_SYNONYMS = {"developer": "system", "function": "tool", "human": "user", "ai": "assistant"}

@@ -3,22 +3,32 @@
 Every method raises Unavailable when the store cannot answer. None reports an outage as absence.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, datetime, time, timedelta
 from typing import Protocol
 
+from tenacity import retry, retry_if_exception_type, stop_after_attempt, wait_random
+
 from memsluice.entry import Entry
+from memsluice.errors import WriteConflict
 from memsluice.identity import Subject
 from memsluice_schemas.memories import Period
+from memsluice_schemas.turns import Work
 
 # Where an entry stands in a listing: when it was said in microseconds, its sequence, and its key.
 Position = tuple[int, int, str]
 Address = tuple[Subject, str]
 
 
-def microseconds(time: datetime) -> int:
-    return (time - datetime(1970, 1, 1, tzinfo=UTC)) // timedelta(microseconds=1)
+def microseconds(instant: datetime) -> int:
+    return (instant - datetime(1970, 1, 1, tzinfo=UTC)) // timedelta(microseconds=1)
+
+
+def said_within(period: Period) -> tuple[int, int]:
+    """The period's first and last microsecond, by UTC."""
+    first, last = datetime.combine(period.start, time.min, UTC), datetime.combine(period.end, time.max, UTC)
+    return microseconds(first), microseconds(last)
 
 
 def position_of(entry: Entry) -> Position:
@@ -109,8 +119,9 @@ class Index(Protocol):
     def close(self) -> None: ...
 
 
-def scan(index: Index, subject: Subject, where: Where = Where(), newest_first: bool = False) -> Iterator[Entry]:
-    after = None
+def scan(
+    index: Index, subject: Subject, where: Where = Where(), newest_first: bool = False, after: Position | None = None
+) -> Iterator[Entry]:
     while True:
         entries = index.page(subject, where, 500, after, newest_first)
         yield from entries
@@ -130,3 +141,28 @@ def get_live(index: Index, subject: Subject, keys: Sequence[str], timeout: float
     """The entries that exist and are not erased, by key."""
     found = index.get([(subject, key) for key in dict.fromkeys(keys)], timeout)
     return {entry.key: entry for entry in found if entry and not entry.erased}
+
+
+retry_on_conflict = retry(
+    retry=retry_if_exception_type(WriteConflict), stop=stop_after_attempt(20), wait=wait_random(0, 0.05), reraise=True
+)
+
+
+def write_all(index: Index, entries: Sequence[Entry]) -> list[Entry]:
+    written = [entry for entry in index.write(entries) if entry]
+    if len(written) < len(entries):
+        raise WriteConflict("another writer keeps changing the same turns")
+    return written
+
+
+@retry_on_conflict
+def update(index: Index, subject: Subject, keys: Sequence[str], change: Callable[[Entry], Entry]) -> None:
+    """Apply `change` to the latest version of each live entry. It may be applied again, so it must be idempotent."""
+    entries = get_live(index, subject, keys).values()
+    write_all(index, [changed for entry in entries if (changed := change(entry)) != entry])
+
+
+def still_awaiting(index: Index, subject: Subject, found: Sequence[Entry], work: Sequence[Work]) -> list[Entry]:
+    """Search lags, so what it found may be done already."""
+    latest = get_live(index, subject, [entry.key for entry in found]).values() if index.search_lag else found
+    return [entry for entry in latest if entry.awaiting in work]

@@ -63,6 +63,17 @@ AWAITING_EVOLUTION = (awaiting("evolution"), awaiting("consolidation"))
 AWAITING_ANYTHING = (awaiting("extraction"), *AWAITING_EVOLUTION)
 
 
+def are_rare(group: tuple[str, ...]) -> bool:
+    """Whether few of a subject's entries have one of these labels."""
+    return all(label.startswith(("awaiting:", "follows:", "refers:", "session:", ERASED)) for label in group)
+
+
+def periods_of(entry: Entry) -> list[tuple[str, str]]:
+    """The first and last day of each event, in ISO form."""
+    periods = filter(None, (record.dimensions.time for record in entry.records))
+    return sorted({(period.start.isoformat(), period.end.isoformat()) for period in periods})
+
+
 def labels_of(entry: Entry) -> set[str]:
     if entry.erased:
         return {ERASED}

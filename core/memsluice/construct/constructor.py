@@ -1,0 +1,97 @@
+"""Construction: stores routed turns, with their records if extraction needs no LLM."""
+
+from collections.abc import Sequence
+
+from memsluice import metrics
+from memsluice.arrivals import Arrival, now
+from memsluice.construct.embedding import Embedder
+from memsluice.construct.records import count_records, with_records
+from memsluice.entry import Entry
+from memsluice.erase.admission import Admission
+from memsluice.errors import WriteConflict
+from memsluice.extract.local import extract_local
+from memsluice.manifest import Manifests
+from memsluice.settings import DEFAULT_ENCODER, Settings
+from memsluice.stores.index import Address, Index, retry_on_conflict
+from memsluice.text.secrets import masked_kinds
+from memsluice_schemas.messages import ConstructJob, Sentence
+
+# A reply is found by its keywords and through the turn that it answers, so one vector of its opening is enough.
+_REPLY_OPENING_CHARS = 500
+
+
+class Constructor:
+    def __init__(
+        self, index: Index, admission: Admission, embedder: Embedder, manifests: Manifests, settings: Settings
+    ) -> None:
+        self._index = index
+        self._admission = admission
+        self._embedder = embedder
+        self._manifests = manifests
+        self._settings = settings
+
+    @retry_on_conflict
+    def store(self, jobs: Sequence[ConstructJob]) -> list[ConstructJob]:
+        """Store each turn that is new. Returns the jobs whose id is taken by a turn with other text."""
+        self._manifests.require_writable()
+        arrivals = [Arrival(job.turn, job.received_at) for job in jobs]
+        standing = self._admission.standing(arrivals)
+        known = {(entry.subject, entry.key): entry for entry in [*standing, *self._context(jobs, arrivals)] if entry}
+
+        new, conflicts = [], []
+        for job, arrival in zip(jobs, arrivals, strict=True):
+            stored = known.get((arrival.subject, arrival.key))
+            if stored is None:
+                known[arrival.subject, arrival.key] = entry = self._build(job, arrival, known)
+                new.append(entry)
+            elif not stored.erased and stored.content_hash != arrival.content_hash:
+                conflicts.append(job)
+
+        written = self._admission.write_new(self._embedder.tagged(new))
+        for entry in filter(None, written):
+            count_records(entry)
+            waited = (now() - entry.received_at).total_seconds()
+            metrics.PUBLISH_TO_SEARCHABLE.observe(waited + self._index.search_lag)
+        if not all(written):
+            raise WriteConflict("another worker is storing the same turns")
+        return conflicts
+
+    def _context(self, jobs: Sequence[ConstructJob], arrivals: list[Arrival]) -> list[Entry | None]:
+        wanted = {
+            (arrival.subject, key)
+            for job, arrival in zip(jobs, arrivals, strict=True)
+            if _is_kept(job)
+            for key in job.before
+        }
+        return self._index.get(list(wanted - {(arrival.subject, arrival.key) for arrival in arrivals}))
+
+    def _build(self, job: ConstructJob, arrival: Arrival, known: dict[Address, Entry]) -> Entry:
+        turn, sentences = job.turn, job.sentences
+        if job.decision.route == "reply":
+            sentences = (Sentence(start=0, end=min(len(turn.text), _REPLY_OPENING_CHARS)),)
+        entry = Entry(
+            **{name: getattr(turn, name) for name in _TURN_FIELDS},
+            key=arrival.key,
+            received_at=job.received_at,
+            sequence=job.sequence,
+            content_hash=arrival.content_hash,
+            before=job.before,
+            decision=job.decision,
+            masked=masked_kinds(f"{turn.text} {turn.metadata}"),
+            encoder=DEFAULT_ENCODER,
+            sentences=sentences,
+        )
+        if not _is_kept(job):
+            return entry
+        if self._settings.llm_url:
+            return entry.replace(awaiting="extraction")
+        earlier = (known.get((arrival.subject, key)) for key in reversed(job.before))
+        drafts = extract_local(entry, [each for each in earlier if each and not each.erased])
+        return with_records(entry, drafts, self._settings)
+
+
+_TURN_FIELDS = ("tenant", "user_id", "id", "session_id", "role", "speaker", "time", "text", "metadata")
+
+
+def _is_kept(job: ConstructJob) -> bool:
+    return job.decision.route in ("construct", "evolve")

@@ -1,0 +1,82 @@
+"""LLM extraction, a window of turns at a time.
+
+An open window is just stored turns that await extraction, so it is searchable and survives a crash.
+"""
+
+from collections import defaultdict
+from collections.abc import Sequence
+
+from memsluice.construct.embedding import Embedder
+from memsluice.construct.records import count_records, evolves_at_once, with_records
+from memsluice.entry import Entry
+from memsluice.extract.llm import extract_window
+from memsluice.extract.local import extract_local
+from memsluice.identity import Subject
+from memsluice.manifest import Manifests
+from memsluice.models.llm import LanguageModel
+from memsluice.settings import Settings
+from memsluice.stores import labels
+from memsluice.stores.index import Index, Where, get_live, still_awaiting, update
+
+_TURNS_AT_ONCE = 500
+# After an evolve turn a window waits only this share of the idle time.
+_EVOLVE_HASTE = 0.1
+
+
+class Windows:
+    def __init__(
+        self, index: Index, embedder: Embedder, manifests: Manifests, llm: LanguageModel | None, settings: Settings
+    ) -> None:
+        self._index = index
+        self._embedder = embedder
+        self._manifests = manifests
+        self._llm = llm
+        self._settings = settings
+
+    def due(self, subject: Subject, idle_seconds: float) -> tuple[list[list[Entry]], float | None]:
+        """The windows that close now, and the seconds until the next one does, if any stays open."""
+        waiting = self._index.page(subject, Where().having(labels.awaiting("extraction")), _TURNS_AT_ONCE)
+        # A window stays within a dialogue, so that erasing one leaves nothing of it in another's records.
+        dialogues = defaultdict(list)
+        for entry in still_awaiting(self._index, subject, waiting, ("extraction",)):
+            dialogues[entry.session_id].append(entry)
+
+        size = self._settings.window_turns
+        closed, waits = [], [self._index.search_lag] if len(waiting) == _TURNS_AT_ONCE else []
+        for turns in dialogues.values():
+            for window in (turns[at : at + size] for at in range(0, len(turns), size)):
+                # In a backlog turns keep coming, so the subject is never idle and its windows fill up.
+                urgent = any(evolves_at_once(entry.decision) for entry in window)
+                patience = self._settings.window_idle_seconds * (_EVOLVE_HASTE if urgent else 1)
+                if len(window) == size or idle_seconds >= patience:
+                    closed.append(window)
+                else:
+                    waits.append(patience - idle_seconds)
+        return closed, min(waits, default=None)
+
+    def extract(self, window: Sequence[Entry]) -> None:
+        self._manifests.require_writable()
+        subject, new = window[0].subject, {entry.key: entry for entry in window}
+        around = get_live(self._index, subject, [key for entry in window for key in entry.before if key not in new])
+        if self._llm is None:
+            # The endpoint was removed from the settings while these turns waited.
+            known = around | new
+            drafts = {
+                entry.key: extract_local(entry, [known[key] for key in reversed(entry.before) if key in known])
+                for entry in window
+            }
+        else:
+            context = sorted((entry.replace(awaiting=None) for entry in around.values()), key=lambda each: each.order)
+            overlap = [entry for entry in context if entry.order < window[0].order]
+            inside = sorted([*window, *context[len(overlap) :]], key=lambda each: each.order)
+            drafts = extract_window(self._llm, inside, overlap[max(0, len(overlap) - self._settings.window_overlap) :])
+
+        extracted = [with_records(entry, drafts.get(entry.key, ()), self._settings) for entry in window]
+        finished = {entry.key: entry for entry in self._embedder.tagged(extracted)}
+
+        def finish(latest: Entry) -> Entry:
+            return finished[latest.key].replace(version=latest.version) if latest.awaiting == "extraction" else latest
+
+        update(self._index, subject, list(finished), finish)
+        for entry in extracted:
+            count_records(entry)

@@ -1,0 +1,41 @@
+"""Removes a record's words from the turn that stated it."""
+
+from collections.abc import Collection
+
+from memsluice.entry import Entry, Record
+from memsluice_schemas.messages import Sentence
+
+REMOVED = "[removed]"
+
+
+def without_words(entry: Entry, ids: Collection[str]) -> Entry:
+    """The entry with those records' spans masked. The records stay, each pointing at its mask."""
+    for id in ids:
+        record = next((record for record in entry.records if record.id == id), None)
+        if record and record.start < record.end and entry.text[record.start : record.end] != REMOVED:
+            entry = _mask(entry, record)
+    return entry
+
+
+def _mask(entry: Entry, target: Record) -> Entry:
+    start, end = target.start, target.end
+    shift = len(REMOVED) - (end - start)
+
+    def moved(offset: int, inside: int) -> int:
+        return offset if offset <= start else offset + shift if offset >= end else inside
+
+    sentences: list[Sentence] = []
+    for sentence in entry.sentences:
+        before, after = (sentence.start, min(sentence.end, start)), (max(sentence.start, end), sentence.end)
+        for first, last in (before, after):
+            if any(map(str.isalnum, entry.text[first:last])):
+                # A vector still holds the meaning of the words that it was made from.
+                vector = sentence.vector if (first, last) == (sentence.start, sentence.end) else None
+                span = {"start": moved(first, first), "end": moved(last, last), "vector": vector}
+                sentences.append(sentence.model_copy(update=span))
+    records = tuple(
+        record.model_copy(update={"start": moved(record.start, start), "end": moved(record.end, end + shift)})
+        for record in entry.records
+    )
+    text = entry.text[:start] + REMOVED + entry.text[end:]
+    return entry.replace(text=text, sentences=tuple(sentences), records=records)

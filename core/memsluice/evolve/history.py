@@ -1,0 +1,79 @@
+"""Settles a fact's history from verdicts, by when things were said and never by when they arrived.
+
+Records that state the same fact form runs. A run ends at the first later record that contradicts the
+fact; its first record stands for it, and the others are merged into that one. So "Leeds, Porto, Leeds"
+is three runs, in whatever order the three arrive.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from itertools import groupby
+
+from memsluice.entry import Mention
+from memsluice.evolve.ledger import Ledger
+from memsluice.evolve.verdicts import Verdict
+
+
+@dataclass(frozen=True)
+class Ruling:
+    earlier: str
+    later: str
+    verdict: Verdict
+
+
+def settle(ledger: Ledger, rulings: Sequence[Ruling]) -> None:
+    """Apply merge and supersede rulings. Applying them again changes nothing."""
+    heads = {id: _head(ledger, id) for ruling in rulings for id in (ruling.earlier, ruling.later)}
+    group_of = _groups((heads[ruling.earlier], heads[ruling.later]) for ruling in rulings if ruling.verdict == "merge")
+
+    members: dict[str, set[str]] = defaultdict(set)
+    endings: dict[str, list[Mention]] = defaultdict(list)
+    for ruling in rulings:
+        group = group_of.get(heads[ruling.earlier], heads[ruling.earlier])
+        members[group].update((ruling.earlier, heads[ruling.earlier]))
+        if ruling.verdict == "merge":
+            members[group].update((ruling.later, heads[ruling.later]))
+        else:
+            endings[group].append(ledger.mention(ruling.later))
+    for group, ids in members.items():
+        _settle_fact(ledger, ids, endings[group])
+
+
+def _head(ledger: Ledger, id: str) -> str:
+    head = ledger[id].fact_id
+    return head if head in ledger else id
+
+
+def _groups(pairs: Iterable[tuple[str, str]]) -> dict[str, str]:
+    """For each id, one id of those it is connected to."""
+    groups: dict[str, list[str]] = {}
+    for pair in pairs:
+        small, large = sorted((groups.setdefault(id, [id]) for id in pair), key=len)
+        if small is not large:
+            large += small
+            groups.update(dict.fromkeys(small, large))
+    return {id: group[0] for id, group in groups.items()}
+
+
+def _settle_fact(ledger: Ledger, ids: set[str], endings: list[Mention]) -> None:
+    mentions = {id: ledger.mention(id) for id in ids}
+    # What the heads say of their repeats, so that a repeat is loaded only if that changes.
+    recorded: dict[str, tuple[str, Mention | None]] = {}
+    for record in [ledger[id] for id in ids]:
+        endings += filter(None, [record.superseded_by])
+        for repeat in record.repeats:
+            mentions[repeat.id] = repeat
+            recorded[repeat.id] = (record.id, record.superseded_by)
+    endings.sort(key=lambda ending: ending.order)
+
+    def ending_of(mention: Mention) -> Mention | None:
+        return next((ending for ending in endings if ending.order > mention.order), None)
+
+    for ending, run in groupby(sorted(mentions.values(), key=lambda mention: mention.order), ending_of):
+        head, *repeats = run
+        moved = [repeat.id for repeat in repeats if repeat.id in ids or recorded[repeat.id] != (head.id, ending)]
+        ledger.load([head.id, *moved])
+        ledger.change(head.id, merged_into=None, repeats=tuple(repeats), superseded_by=ending)
+        for id in moved:
+            ledger.change(id, merged_into=head.id, repeats=(), superseded_by=ending)

@@ -1,0 +1,49 @@
+"""Fetches the stored records that new ones may relate to."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from memsluice.entry import Entry, Record
+from memsluice.stores import labels
+from memsluice.stores.index import Index, Search, Where, scan
+
+_NEAREST = 10
+_SEARCHES_AT_ONCE = 100
+# Reading an entry costs about this many times less than searching for one record's neighbours.
+_SCAN_ADVANTAGE = 25
+
+
+@dataclass(frozen=True, eq=False)
+class Placed:
+    """A record in its turn."""
+
+    entry: Entry
+    record: Record
+
+
+def records_of(entries: Sequence[Entry]) -> list[Placed]:
+    return [Placed(entry, record) for entry in entries for record in entry.records if record.vector]
+
+
+def fetch_pool(index: Index, batch: Sequence[Entry]) -> list[Placed]:
+    """The batch's own records, and at least each one's nearest and the nearest current ones that share a tag."""
+    subject, new = batch[0].subject, records_of(batch)
+    where = Where().having(labels.HAS_RECORDS).having(labels.encoder(batch[0].encoder))
+    if index.count(subject, where) <= _SCAN_ADVANTAGE * len(new):
+        found = list(scan(index, subject, where))
+    else:
+        searches = [search for placed in new for search in _searches(placed.record, where)]
+        found = [
+            entry
+            for at in range(0, len(searches), _SEARCHES_AT_ONCE)
+            for hits in index.search(subject, searches[at : at + _SEARCHES_AT_ONCE]).hits
+            for entry in hits
+        ]
+    entries = {entry.key: entry for entry in (*found, *batch)}
+    return records_of(sorted(entries.values(), key=lambda entry: entry.order))
+
+
+def _searches(record: Record, where: Where) -> list[Search]:
+    # A correction can be worded so differently that only its topic leads to the fact it corrects.
+    same_topic = [where.having(*map(labels.current_tag, record.tags))] if record.tags else []
+    return [Search(each, _NEAREST, vector=record.vector) for each in (where, *same_topic)]

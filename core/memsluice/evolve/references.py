@@ -1,0 +1,40 @@
+"""Takes back what other records drew from records that were deleted or edited."""
+
+from collections.abc import Collection
+
+from memsluice.entry import Entry, Record
+from memsluice.identity import Subject
+from memsluice.stores import labels
+from memsluice.stores.index import Index, Where, scan, update
+
+_IDS_AT_ONCE = 500
+
+
+def detached(entry: Entry, gone: Collection[str]) -> Entry:
+    """The entry without its pointers to those records. A fact that lost its successor or its head is judged again."""
+    records = tuple(_detached(record, gone) for record in entry.records)
+    reopened = any(
+        old.status != new.status or old.superseded_by != new.superseded_by
+        for old, new in zip(entry.records, records, strict=True)
+    )
+    return entry.replace(records=records, awaiting="evolution" if reopened else entry.awaiting)
+
+
+def _detached(record: Record, gone: Collection[str]) -> Record:
+    ending = record.superseded_by
+    return record.model_copy(
+        update={
+            "links": tuple(link for link in record.links if link.id not in gone),
+            "repeats": tuple(repeat for repeat in record.repeats if repeat.id not in gone),
+            "merged_into": None if record.merged_into in gone else record.merged_into,
+            "superseded_by": None if ending and ending.id in gone else ending,
+        }
+    )
+
+
+def detach_all(index: Index, subject: Subject, gone: set[str]) -> None:
+    index.refresh()
+    ids = sorted(gone)
+    for at in range(0, len(ids), _IDS_AT_ONCE):
+        where = Where().having(*map(labels.refers_to, ids[at : at + _IDS_AT_ONCE]))
+        update(index, subject, [entry.key for entry in scan(index, subject, where)], lambda each: detached(each, gone))

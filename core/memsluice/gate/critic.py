@@ -1,0 +1,153 @@
+"""The critic: routes batches of turns, at most once each, over durable state."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+
+from memsluice import metrics
+from memsluice.arrivals import Arrival
+from memsluice.construct.embedding import Embedder
+from memsluice.erase.admission import Admission
+from memsluice.gate.policy import decide, notes_of
+from memsluice.gate.state import GateState
+from memsluice.gate.tails import TailReader, advance
+from memsluice.gate.utility import Assessment, UtilityJudge, Utterance
+from memsluice.identity import Subject
+from memsluice.settings import Settings
+from memsluice.stores.index import Index, Where, retry_on_conflict
+from memsluice.stores.state import Checkout, Routed, ShadowTurn, StateStore
+from memsluice.text.sentences import split_sentences
+from memsluice_schemas.messages import ConstructJob, Sentence
+from memsluice_schemas.turns import Decision, Turn
+
+_REBUILD_TURNS = 200
+
+
+class Critic:
+    def __init__(
+        self,
+        index: Index,
+        states: StateStore,
+        admission: Admission,
+        embedder: Embedder,
+        utility: UtilityJudge,
+        settings: Settings,
+    ) -> None:
+        self._index = index
+        self._states = states
+        self._admission = admission
+        self._embedder = embedder
+        self._utility = utility
+        self._settings = settings
+
+    @retry_on_conflict
+    def route(self, arrivals: Sequence[Arrival]) -> list[ConstructJob]:
+        """A job for each turn that is neither stored already nor erased. A redelivery gets its first decision."""
+        distinct = {(arrival.subject, _delivery(arrival)): arrival for arrival in reversed(arrivals)}
+        deliveries = defaultdict(list)
+        for subject, delivery in distinct:
+            deliveries[subject].append(delivery)
+        # State is loaded before the markers are read. An erasure then either shows here or fails the commit.
+        checkouts = {checkout.subject: checkout for checkout in self._states.load(deliveries)}
+
+        firsts = [arrival for arrival in arrivals if distinct.get((arrival.subject, _delivery(arrival))) is arrival]
+        new, jobs = defaultdict(list), []
+        for arrival, stored in zip(firsts, self._admission.standing(firsts), strict=True):
+            if stored is None:
+                new[arrival.subject].append(arrival)
+            elif not stored.erased and stored.content_hash != arrival.content_hash:
+                # Construction owns the turn, and reports that its id is taken.
+                jobs.append(_job(arrival, Routed(decision=Decision(route="ignore"), sequence=0, before=()), ()))
+
+        sentences = self._read([arrival for own in new.values() for arrival in own if _is_gated(arrival.turn)])
+        for subject, own in new.items():
+            jobs += self._route_subject(checkouts[subject], own, sentences)
+        if changed := [checkout for checkout in checkouts.values() if checkout.newly_routed]:
+            self._states.commit(changed)
+        for checkout in changed:
+            for routed in checkout.newly_routed.values():
+                _measure(routed.decision)
+        return jobs
+
+    def _read(self, arrivals: Sequence[Arrival]) -> dict[str, tuple[Sentence, ...]]:
+        """Each text's embedded sentences, which travel on in the job so that nothing embeds them again."""
+        spans = {arrival.turn.text: split_sentences(arrival.turn.text) for arrival in arrivals}
+        vectors = iter(self._embedder.base.encode([text[start:end] for text in spans for start, end in spans[text]]))
+        return {
+            text: tuple(Sentence(start=start, end=end, vector=next(vectors)) for start, end in spans[text])
+            for text in spans
+        }
+
+    def _route_subject(
+        self, checkout: Checkout, arrivals: list[Arrival], sentences: dict[str, tuple[Sentence, ...]]
+    ) -> list[ConstructJob]:
+        state = checkout.state = checkout.state or self._rebuild(checkout.subject)
+        tails = TailReader(state.summary)
+        utterances = []
+        for turn in (arrival.turn for arrival in arrivals):
+            if _is_gated(turn):
+                utterances.append(Utterance(turn.text, sentences[turn.text], tails.before(turn), turn.speaker))
+            tails.hear(turn)
+        assessments = iter(self._utility.assess(utterances) if utterances else ())
+
+        jobs = []
+        for arrival in arrivals:
+            assessment = next(assessments) if _is_gated(arrival.turn) else None
+            routed = checkout.routed.get(_delivery(arrival)) or self._decide(checkout, state, arrival, assessment)
+            jobs.append(_job(arrival, routed, assessment.sentences if assessment else ()))
+        return jobs
+
+    def _decide(self, checkout: Checkout, state: GateState, arrival: Arrival, assessment: Assessment | None) -> Routed:
+        turn = arrival.turn
+        decision = decide(turn, assessment, state, self._settings) if assessment else _ungated(turn)
+        if decision.route == "skip" and assessment:
+            longest = max(assessment.sentences, key=lambda sentence: sentence.end - sentence.start)
+            checkout.new_shadow.append(ShadowTurn(key=arrival.key, vector=longest.vector or b""))
+        state.summary.sequence += 1
+        before = advance(state.summary, turn, arrival.key, decision.route)
+        routed = Routed(decision=decision, sequence=state.summary.sequence, before=before)
+        checkout.newly_routed[_delivery(arrival)] = routed
+        return routed
+
+    def _rebuild(self, subject: Subject) -> GateState:
+        """The state of a subject that is new, was idle past expiry, or whose Redis was emptied."""
+        state = GateState()
+        for entry in reversed(self._index.page(subject, Where(), _REBUILD_TURNS, newest_first=True)):
+            state.summary.sequence = max(state.summary.sequence, entry.sequence)
+            state.summary.gated_turns += entry.decision.utility is not None
+            advance(state.summary, entry, entry.key, entry.decision.route)
+            if entry.decision.route in ("construct", "evolve"):
+                for note in notes_of(entry.text, self._embedder.base_sentences(entry), entry.speaker):
+                    state.add_note(note)
+        return state
+
+
+def _delivery(arrival: Arrival) -> str:
+    return arrival.key + arrival.content_hash
+
+
+def _is_gated(turn: Turn) -> bool:
+    return turn.role == "user" and bool(turn.text.strip())
+
+
+def _ungated(turn: Turn) -> Decision:
+    if turn.role == "assistant" and turn.text.strip():
+        return Decision(route="reply")
+    return Decision(route="ignore", override="never" if turn.remember == "never" else None)
+
+
+def _job(arrival: Arrival, routed: Routed, sentences: tuple[Sentence, ...]) -> ConstructJob:
+    if routed.decision.route == "skip":
+        sentences = tuple(sentence.model_copy(update={"vector": None}) for sentence in sentences)
+    return ConstructJob.model_construct(
+        turn=arrival.turn, received_at=arrival.received_at, sentences=sentences, **dict(routed)
+    )
+
+
+def _measure(decision: Decision) -> None:
+    metrics.TURNS.labels(decision.route).inc()
+    if decision.override:
+        metrics.OVERRIDES.labels(decision.override).inc()
+    scores = ((metrics.RPE, decision.rpe), (metrics.UTILITY, decision.utility), (metrics.SURPRISE, decision.surprise))
+    for histogram, score in scores:
+        if score is not None:
+            histogram.observe(score)

@@ -1,0 +1,91 @@
+"""The way from an accepted turn to the index: through Kafka, or through the same stages in this process."""
+
+import threading
+from collections.abc import Sequence
+from functools import partial
+from typing import Protocol
+
+from memsluice.arrivals import Arrival
+from memsluice.background import Evolution, Extraction, Sweeper
+from memsluice.dead_letters import letter_for
+from memsluice.guard import Guard, LocalAttempts
+from memsluice.identity import Subject
+from memsluice.runtime import Runtime
+from memsluice_schemas.api import Check
+
+_STOP_SECONDS = 5
+
+
+class Pipeline(Protocol):
+    def submit(self, arrivals: Sequence[Arrival]) -> None:
+        """Returns once the turns are durable."""
+
+    def catch_up(self, subject: Subject) -> None:
+        """See that all the subject's background work is done soon."""
+
+    def checks(self) -> tuple[list[Check], dict[str, int]]:
+        """What is wrong with it, if anything, and each stage's lag."""
+
+    def close(self) -> None: ...
+
+
+class InlinePipeline:
+    """Turns are searchable when `submit` returns. Only work that needs an LLM is left to the background."""
+
+    def __init__(self, runtime: Runtime) -> None:
+        self._runtime = runtime
+        self._guard = Guard("construct", LocalAttempts())
+        self._writing = threading.Lock()
+        self._background: tuple[Extraction, Evolution, Sweeper] | None = None
+
+    def submit(self, arrivals: Sequence[Arrival]) -> None:
+        self._runtime.manifests.require_writable()
+        size = self._runtime.settings.batch_size
+        for at in range(0, len(arrivals), size):
+            with self._writing:
+                batch = {str(place): arrival for place, arrival in enumerate(arrivals[at : at + size])}
+                self._guard.run(batch, self._store, self._set_aside)
+        subjects = dict.fromkeys(arrival.subject for arrival in arrivals)
+        if self._runtime.settings.llm_url:
+            self.start()[0].stored(subjects)
+            return
+        for subject in subjects:
+            self._runtime.backlog.evolve(subject, consolidate=True)
+        self.start()
+
+    def catch_up(self, subject: Subject) -> None:
+        while self._runtime.backlog.extract(subject) is not None:
+            pass
+        self._runtime.backlog.evolve(subject, consolidate=True)
+
+    def start(self) -> tuple[Extraction, Evolution, Sweeper]:
+        """Begin background work. A process that only reads never pays for it."""
+        with self._writing:
+            if self._background is None:
+                evolution = Evolution(self._runtime)
+                extraction = Extraction(self._runtime, then=evolution.scheduler.wake)
+                sweep = partial(_sweep, extraction, evolution)
+                self._background = extraction, evolution, Sweeper(sweep, self._runtime.settings.consolidate_seconds)
+            return self._background
+
+    def checks(self) -> tuple[list[Check], dict[str, int]]:
+        return [], {}
+
+    def close(self) -> None:
+        if self._background:
+            extraction, evolution, sweeper = self._background
+            for running in (sweeper, extraction.scheduler, evolution.scheduler):
+                running.stop(_STOP_SECONDS)
+
+    def _store(self, arrivals: list[Arrival]) -> None:
+        # A taken id needs no dead letter here: the caller is waiting, and its receipt says so.
+        self._runtime.constructor.store(self._runtime.critic.route(arrivals))
+
+    def _set_aside(self, arrivals: list[Arrival], cause: str) -> None:
+        for arrival in arrivals:
+            self._runtime.dead_letters.keep(letter_for(arrival, "construct", cause, arrival.key))
+
+
+def _sweep(*stages: Extraction | Evolution) -> None:
+    for stage in stages:
+        stage.sweep(lambda subject: True)

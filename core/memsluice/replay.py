@@ -1,0 +1,58 @@
+"""Gives a dead letter another try."""
+
+import json
+
+from pydantic import ValidationError
+
+from memsluice.arrivals import arrive, as_message
+from memsluice.entry import Entry
+from memsluice.errors import InvalidInput
+from memsluice.identity import Subject
+from memsluice.intake import look_up
+from memsluice.pipeline import Pipeline
+from memsluice.runtime import Runtime
+from memsluice.stores.index import update
+from memsluice.views import bare_receipt
+from memsluice_schemas.fields import describe
+from memsluice_schemas.messages import DeadLetter, TurnMessage
+from memsluice_schemas.turns import Receipt, Turn
+
+
+def replay(runtime: Runtime, pipeline: Pipeline, tenant: str, letter: DeadLetter, corrected: Turn | None) -> Receipt:
+    """The letter is dropped only once its turn is durable again, and comes back if the turn fails again."""
+    if letter.stage in ("extract", "evolve") and letter.user_id and letter.turn_id:
+        subject, turn_id = Subject(tenant, letter.user_id), letter.turn_id
+        work = "extraction" if letter.stage == "extract" else "evolution"
+
+        def reopened(entry: Entry) -> Entry:
+            return entry.replace(awaiting=work, failed=False, error=None) if entry.failed else entry
+
+        update(runtime.index, subject, [letter.origin], reopened)
+        runtime.dead_letters.drawer.delete(letter.id)
+        pipeline.catch_up(subject)
+    else:
+        # It keeps its first time of entry, so an erasure since then still covers it.
+        turn = as_message(_turn(letter, corrected), tenant)
+        arrival = arrive(turn, letter.received_at, runtime.settings.mask_secrets)
+        subject, turn_id = arrival.subject, turn.id
+        (stored,) = runtime.index.get([(subject, arrival.key)])
+        if stored and not stored.erased and stored.content_hash != arrival.content_hash:
+            raise InvalidInput("its id is taken by a turn with other text: replay it as a corrected turn with a new id")
+        pipeline.submit([arrival])
+        failed_again = runtime.dead_letters.drawer.get(letter.id).get(letter.id) != letter
+        if not failed_again:
+            runtime.dead_letters.drawer.delete(letter.id)
+    (receipt,) = look_up(runtime, subject, [turn_id])
+    return bare_receipt(subject, turn_id, "pending") if receipt.status == "unknown" else receipt
+
+
+def _turn(letter: DeadLetter, corrected: Turn | None) -> Turn:
+    if corrected:
+        return corrected if corrected.id else corrected.model_copy(update={"id": letter.turn_id or letter.id})
+    try:
+        return TurnMessage.model_validate(json.loads(letter.payload or ""))
+    except (ValueError, RecursionError) as error:
+        cause = describe(error) if isinstance(error, ValidationError) else letter.cause
+        raise InvalidInput(
+            f"it is still no valid turn ({cause}): replay it as a corrected turn, or discard it"
+        ) from None

@@ -1,0 +1,87 @@
+"""The two OpenSearch indexes, and an entry as a document."""
+
+from typing import Any
+
+import numpy as np
+
+from memsluice.entry import FORMAT, Entry
+from memsluice.settings import Settings
+from memsluice.stores.index import microseconds
+from memsluice.stores.labels import labels_of, periods_of, scoped_terms, terms_of
+from memsluice.stores.opensearch.connection import Connection, failure
+
+_KEYWORD = {"type": "keyword"}
+_BODY = {"type": "text", "index": False}
+
+_ENTRY_FIELDS = {
+    "subject": _KEYWORD,
+    "tenant": _KEYWORD,
+    "user_id": _KEYWORD,
+    "key": _KEYWORD,
+    "said": {"type": "long"},
+    "sequence": {"type": "long"},
+    "labels": {"type": "keyword", "doc_values": False},
+    "terms": {"type": "text", "analyzer": "whitespace", "index_options": "freqs"},
+    "happened": {"type": "date_range", "format": "strict_date"},
+    "parts": {"type": "nested", "properties": {"subject": {"type": "keyword", "doc_values": False}}},
+    "body": _BODY,
+}
+_SHELF_FIELDS = {"kind": _KEYWORD, "id": _KEYWORD, "owner": _KEYWORD, "body": _BODY}
+
+
+def entries_alias(settings: Settings) -> str:
+    return f"{settings.namespace}-entries"
+
+
+def shelf_alias(settings: Settings) -> str:
+    return f"{settings.namespace}-shelf"
+
+
+def vector_field(width: int) -> str:
+    """A field for each width, so that `reindex` can change the model inside one index."""
+    return f"vector{width}"
+
+
+def vector_mapping(width: int) -> dict[str, Any]:
+    vector = {"type": "knn_vector", "dimension": width, "data_type": "byte"}
+    return {"properties": {"parts": {"type": "nested", "properties": {vector_field(width): vector}}}}
+
+
+def create_indexes(connection: Connection, settings: Settings) -> None:
+    """Safe to repeat."""
+    # A subject has thousands of vectors at most, so search is exact and no graph is built.
+    entry_settings = {"number_of_shards": settings.shards, "knn": False}
+    for alias, fields, own_settings in (
+        (entries_alias(settings), _ENTRY_FIELDS, entry_settings),
+        (shelf_alias(settings), _SHELF_FIELDS, {"number_of_shards": 1}),
+    ):
+        refresh = f"{settings.refresh_seconds * 1000:.0f}ms"
+        definition = {
+            "aliases": {alias: {}},
+            "settings": {"auto_expand_replicas": "0-1", "refresh_interval": refresh, **own_settings},
+            "mappings": {"dynamic": "strict", "properties": fields},
+        }
+        answer = connection.request("PUT", f"/{alias}-v{FORMAT}", definition, ignore=(400,))
+        if "error" in answer and answer["error"]["type"] != "resource_already_exists_exception":
+            raise failure(400, answer["error"])
+
+
+def document(entry: Entry) -> dict[str, Any]:
+    subject = entry.subject.key
+    return {
+        "subject": subject,
+        "tenant": entry.tenant,
+        "user_id": entry.user_id,
+        "key": entry.key,
+        "said": microseconds(entry.time),
+        "sequence": entry.sequence,
+        "labels": sorted(labels_of(entry)),
+        "terms": " ".join(scoped_terms(subject, terms_of(entry))),
+        "happened": [{"gte": first, "lte": last} for first, last in periods_of(entry)],
+        "parts": [
+            {"subject": subject, vector_field(len(vector)): np.frombuffer(vector, np.int8)}
+            for vector in entry.vectors()
+            if any(vector)  # one zero vector would fail every cosine search that reaches it
+        ],
+        "body": entry.model_dump_json(),
+    }

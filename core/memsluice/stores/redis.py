@@ -1,0 +1,150 @@
+"""Critic state and attempt counts on Redis. Every key is bounded and expires."""
+
+import uuid
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+import redis
+from redis.backoff import NoBackoff
+from redis.retry import Retry
+
+from memsluice.errors import Misconfigured, Unavailable, WriteConflict
+from memsluice.gate.state import MAX_DECISIONS, MAX_NOTES, MAX_SHADOW_TURNS
+from memsluice.identity import Subject
+from memsluice.settings import Settings
+from memsluice.stores.state import Checkout, Routed, ShadowTurn, parse_state
+
+_PARTS = ("head", "notes", "shadow", "routed", "routed-order")
+_SHADOW_TIMEOUT_SECONDS = 0.5
+
+# Scripts are not rolled back, so the only check comes before the first write.
+_COMMIT = f"""
+local head, notes, shadow, routed, order = unpack(KEYS)
+local expected, version, summary, ttl = unpack(ARGV, 1, 4)
+local current = redis.call('HGET', head, 'version') or ''
+if current == version then return 1 end
+if current ~= expected then return 0 end
+redis.call('HSET', head, 'version', version, 'summary', summary)
+
+local at = 5
+local function each(store)
+    local count = tonumber(ARGV[at])
+    for i = at + 1, at + count do store(ARGV[i], i - at) end
+    at = at + count + 1
+end
+each(function(note) redis.call('RPUSH', notes, note) end)
+each(function(turn) redis.call('RPUSH', shadow, turn) end)
+local names = {{}}
+each(function(name, i) names[i] = name; redis.call('RPUSH', order, name) end)
+each(function(body, i) redis.call('HSET', routed, names[i], body) end)
+
+redis.call('LTRIM', notes, -{MAX_NOTES}, -1)
+redis.call('LTRIM', shadow, -{MAX_SHADOW_TURNS}, -1)
+while redis.call('LLEN', order) > {MAX_DECISIONS} do redis.call('HDEL', routed, redis.call('LPOP', order)) end
+for _, key in ipairs(KEYS) do redis.call('EXPIRE', key, ttl) end
+return 1
+"""
+
+_COUNT_ATTEMPTS = """
+local counts = {}
+for i = 3, #ARGV do counts[i - 2] = redis.call('HINCRBY', KEYS[1], ARGV[i], ARGV[1]) end
+redis.call('EXPIRE', KEYS[1], ARGV[2])
+return counts
+"""
+
+
+@contextmanager
+def _outages() -> Iterator[None]:
+    try:
+        yield
+    except redis.AuthenticationError as error:
+        raise Misconfigured("Redis refused the password: check it in MEMSLUICE_REDIS_URL") from error
+    except redis.RedisError as error:
+        # A failed pipeline's message quotes its command, and with it dialogue text.
+        cause = str(error).rpartition("caused error: ")[2]
+        raise Unavailable(f"Redis: {cause[:200]}") from None
+
+
+def _connect(settings: Settings, timeout: float) -> Any:
+    # Callers retry with back-pressure; retrying here too would only hide an outage for longer.
+    return redis.Redis.from_url(
+        settings.redis_url, socket_timeout=timeout, socket_connect_timeout=timeout, retry=Retry(NoBackoff(), 1)
+    )
+
+
+def _lifetime(settings: Settings) -> int:
+    """A decision must outlive the message that a replay could bring back, and no more."""
+    return int(settings.topic_retention_hours * 3600) + 3600
+
+
+class RedisStateStore:
+    def __init__(self, settings: Settings) -> None:
+        self._namespace = settings.namespace
+        self._ttl = _lifetime(settings)
+        self._redis = _connect(settings, 10)
+        self._impatient = _connect(settings, min(_SHADOW_TIMEOUT_SECONDS, settings.recall_deadline_seconds / 4))
+        self._commit = self._redis.register_script(_COMMIT)
+
+    def keys(self, subject: Subject) -> list[str]:
+        return [f"{self._namespace}:v1:{{{subject.key}}}:{part}" for part in _PARTS]
+
+    def load(self, deliveries: Mapping[Subject, Sequence[str]]) -> list[Checkout]:
+        with _outages(), self._redis.pipeline() as pipeline:
+            for subject, names in deliveries.items():
+                head, notes, _, routed, _ = self.keys(subject)
+                pipeline.hmget(head, ["version", "summary"]).lrange(notes, 0, -1).hmget(routed, names)
+            replies = iter(pipeline.execute())
+        checkouts = []
+        for subject, names in deliveries.items():
+            (version, summary), notes, bodies = next(replies), next(replies), next(replies)
+            found = {name: Routed.model_validate_json(body) for name, body in zip(names, bodies, strict=True) if body}
+            checkouts.append(Checkout(subject, (version or b"").decode(), parse_state(summary, notes), found))
+        return checkouts
+
+    def commit(self, checkouts: Sequence[Checkout]) -> None:
+        with _outages(), self._redis.pipeline(transaction=False) as pipeline:
+            for checkout in checkouts:
+                assert checkout.state is not None
+                arguments = [checkout.version, uuid.uuid4().hex, checkout.state.summary.model_dump_json(), self._ttl]
+                for items in (
+                    [note.model_dump_json() for note in checkout.state.new_notes],
+                    [turn.model_dump_json() for turn in checkout.new_shadow],
+                    list(checkout.newly_routed),
+                    [routed.model_dump_json() for routed in checkout.newly_routed.values()],
+                ):
+                    arguments += [len(items), *items]
+                self._commit(self.keys(checkout.subject), arguments, client=pipeline)
+            if not all(pipeline.execute()):
+                raise WriteConflict("another critic changed the subject's state")
+
+    def shadow(self, subject: Subject) -> list[ShadowTurn]:
+        with _outages():
+            bodies = self._impatient.lrange(self.keys(subject)[2], 0, -1)
+        return [ShadowTurn.model_validate_json(body) for body in bodies]
+
+    def erase(self, subject: Subject) -> None:
+        keys = self.keys(subject)
+        with _outages(), self._redis.pipeline() as pipeline:
+            pipeline.delete(*keys).hset(keys[0], "version", uuid.uuid4().hex).expire(keys[0], self._ttl).execute()
+
+    def close(self) -> None:
+        self._redis.close()
+        self._impatient.close()
+
+
+class RedisAttempts:
+    """Counts that survive the process, so that a message which kills it is noticed."""
+
+    def __init__(self, settings: Settings, stage: str) -> None:
+        self._key = f"{settings.namespace}:v1:attempts:{stage}"
+        self._ttl = _lifetime(settings)
+        self._redis = _connect(settings, 10)
+
+    def add(self, names: Sequence[str], step: int) -> list[int]:
+        with _outages():
+            return list(self._redis.eval(_COUNT_ATTEMPTS, 1, self._key, step, self._ttl, *names))
+
+    def clear(self, names: Sequence[str]) -> None:
+        with _outages():
+            self._redis.hdel(self._key, *names)

@@ -1,0 +1,49 @@
+"""The index's small documents: erasure markers, dead letters, API keys and the manifest."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Generic, Protocol, TypeVar
+
+from pydantic import BaseModel
+
+Document = TypeVar("Document", bound=BaseModel)
+
+
+class Shelf(Protocol):
+    """Durable, and visible to every method as soon as a write returns."""
+
+    def put(self, kind: str, id: str, body: str, owner: str) -> None: ...
+
+    def get(self, kind: str, ids: Sequence[str]) -> dict[str, str]: ...
+
+    def scan(self, kind: str, owner: str | None) -> Iterator[str]: ...
+
+    def count(self, kind: str) -> int: ...
+
+    def delete(self, kind: str, ids: Sequence[str]) -> None: ...
+
+
+@dataclass(frozen=True)
+class Drawer(Generic[Document]):
+    """The documents of one kind."""
+
+    shelf: Shelf
+    kind: str
+    model: type[Document]
+
+    def put(self, id: str, document: Document, owner: str = "") -> None:
+        self.shelf.put(self.kind, id, document.model_dump_json(), owner)
+
+    def get(self, *ids: str) -> dict[str, Document]:
+        found = self.shelf.get(self.kind, ids) if ids else {}
+        return {id: self.model.model_validate_json(body) for id, body in found.items()}
+
+    def scan(self, owner: str | None = None) -> Iterator[Document]:
+        return map(self.model.model_validate_json, self.shelf.scan(self.kind, owner))
+
+    def count(self) -> int:
+        return self.shelf.count(self.kind)
+
+    def delete(self, *ids: str) -> None:
+        if ids:
+            self.shelf.delete(self.kind, ids)

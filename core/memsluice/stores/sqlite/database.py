@@ -1,0 +1,105 @@
+"""The embedded store's file, its schema and its transactions."""
+
+import os
+import sqlite3
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from filelock import FileLock
+
+from memsluice.entry import FORMAT
+from memsluice.errors import Misconfigured, Unavailable
+
+_BUSY_SECONDS = 60
+
+_SCHEMA = f"""
+BEGIN;
+CREATE TABLE subjects (
+    id INTEGER PRIMARY KEY, tenant TEXT NOT NULL, user_id TEXT NOT NULL, revision INTEGER NOT NULL,
+    UNIQUE (tenant, user_id)
+);
+CREATE TABLE entries (
+    id INTEGER PRIMARY KEY AUTOINCREMENT, subject INTEGER NOT NULL, key TEXT NOT NULL, said INTEGER NOT NULL,
+    sequence INTEGER NOT NULL, erased INTEGER NOT NULL, revision INTEGER NOT NULL, UNIQUE (subject, key)
+);
+CREATE INDEX entries_by_time ON entries (subject, said, sequence, key);
+CREATE INDEX entries_by_revision ON entries (subject, revision);
+CREATE TABLE bodies (entry INTEGER PRIMARY KEY, width INTEGER NOT NULL, vectors BLOB NOT NULL, body TEXT NOT NULL);
+CREATE TABLE labels (
+    entry INTEGER NOT NULL, label TEXT NOT NULL, subject INTEGER NOT NULL, PRIMARY KEY (entry, label)
+) WITHOUT ROWID;
+CREATE INDEX labels_by_label ON labels (label, subject);
+CREATE TABLE periods (
+    entry INTEGER NOT NULL, first_day TEXT NOT NULL, last_day TEXT NOT NULL, PRIMARY KEY (entry, first_day, last_day)
+) WITHOUT ROWID;
+CREATE VIRTUAL TABLE terms USING fts5 (terms, tokenize = 'ascii');
+CREATE TABLE shelf (kind TEXT, id TEXT, owner TEXT NOT NULL, body TEXT NOT NULL, PRIMARY KEY (kind, id));
+CREATE INDEX shelf_by_owner ON shelf (kind, owner);
+CREATE TABLE gate_states (subject TEXT PRIMARY KEY, version TEXT NOT NULL, summary TEXT);
+CREATE TABLE gate_lists (
+    id INTEGER PRIMARY KEY AUTOINCREMENT, subject TEXT NOT NULL, list TEXT NOT NULL, name TEXT, body TEXT NOT NULL
+);
+CREATE INDEX gate_lists_in_order ON gate_lists (subject, list, id);
+CREATE INDEX gate_lists_by_name ON gate_lists (name) WHERE name IS NOT NULL;
+PRAGMA user_version = {FORMAT};
+COMMIT;
+"""
+
+
+class Database:
+    """One connection, shared by this process's threads. Other processes may have the file open too."""
+
+    def __init__(self, folder: Path) -> None:
+        self.path = folder / "memory.db"
+        self._lock = threading.RLock()
+        try:
+            folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+            # SQLite gives its side files the permissions of this one.
+            if not self.path.exists():
+                os.close(os.open(self.path, os.O_CREAT, 0o600))
+            with FileLock(folder / "setup.lock"), self._using():
+                self._connection = sqlite3.connect(
+                    self.path, timeout=_BUSY_SECONDS, isolation_level=None, check_same_thread=False
+                )
+                self._set_up()
+        except OSError as error:
+            raise Misconfigured(f"MEMSLUICE_DATA: cannot use {folder} as a folder: {error.strerror}") from error
+
+    def _set_up(self) -> None:
+        (found,) = self._connection.execute("PRAGMA user_version").fetchone()
+        if found not in (0, FORMAT):
+            raise Misconfigured(f"{self.path} has format {found}, and this memsluice reads format {FORMAT}: upgrade it")
+        for pragma in ("journal_mode = WAL", "synchronous = FULL", "secure_delete = ON", "cache_size = -32000"):
+            self._connection.execute(f"PRAGMA {pragma}")
+        if not found:
+            self._connection.executescript(_SCHEMA)
+
+    @contextmanager
+    def _using(self, timeout: float | None = None) -> Iterator[None]:
+        if not self._lock.acquire(timeout=_BUSY_SECONDS if timeout is None else max(timeout, 0)):
+            raise Unavailable(f"{self.path} stayed busy past the deadline")
+        try:
+            yield
+        except sqlite3.DatabaseError as error:
+            raise Unavailable(f"{self.path}: {error}") from error
+        finally:
+            self._lock.release()
+
+    @contextmanager
+    def transaction(self, write: bool = False, timeout: float | None = None) -> Iterator[sqlite3.Connection]:
+        with self._using(timeout), self._connection:
+            self._connection.execute("BEGIN IMMEDIATE" if write else "BEGIN")
+            yield self._connection
+
+    def empty_log(self) -> None:
+        """Old versions of pages stay in the write-ahead log until it is truncated."""
+        with self._using():
+            busy, _, _ = self._connection.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()
+        if busy:
+            raise Unavailable(f"another process keeps erased text in the log of {self.path}; erase again")
+
+    def close(self) -> None:
+        with self._using():
+            self._connection.close()

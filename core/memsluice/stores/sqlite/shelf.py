@@ -1,0 +1,35 @@
+"""The shelf on SQLite."""
+
+import json
+from collections.abc import Iterator, Sequence
+
+from memsluice.stores.sqlite.database import Database
+
+_BY_IDS = "kind = ? AND id IN (SELECT value FROM json_each(?))"
+
+
+class SqliteShelf:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+
+    def put(self, kind: str, id: str, body: str, owner: str) -> None:
+        with self._database.transaction(write=True) as sql:
+            sql.execute("REPLACE INTO shelf VALUES (?, ?, ?, ?)", (kind, id, owner, body))
+
+    def get(self, kind: str, ids: Sequence[str]) -> dict[str, str]:
+        with self._database.transaction() as sql:
+            return dict(sql.execute(f"SELECT id, body FROM shelf WHERE {_BY_IDS}", (kind, json.dumps(ids))))
+
+    def scan(self, kind: str, owner: str | None) -> Iterator[str]:
+        owned, values = ("", [kind]) if owner is None else ("AND owner = ?", [kind, owner])
+        with self._database.transaction() as sql:
+            rows = sql.execute(f"SELECT body FROM shelf WHERE kind = ? {owned} ORDER BY id", values).fetchall()
+        return (body for (body,) in rows)
+
+    def count(self, kind: str) -> int:
+        with self._database.transaction() as sql:
+            return int(sql.execute("SELECT count(*) FROM shelf WHERE kind = ?", (kind,)).fetchone()[0])
+
+    def delete(self, kind: str, ids: Sequence[str]) -> None:
+        with self._database.transaction(write=True) as sql:
+            sql.execute(f"DELETE FROM shelf WHERE {_BY_IDS}", (kind, json.dumps(ids)))

@@ -1,0 +1,85 @@
+"""Critic state on SQLite."""
+
+import json
+import sqlite3
+import uuid
+from collections.abc import Iterable, Mapping, Sequence
+
+from pydantic import BaseModel
+
+from memsluice.errors import WriteConflict
+from memsluice.gate.state import MAX_DECISIONS, MAX_NOTES, MAX_SHADOW_TURNS
+from memsluice.identity import Subject
+from memsluice.stores.sqlite.database import Database
+from memsluice.stores.state import Checkout, Routed, ShadowTurn, parse_state
+
+_LENGTHS = {"notes": MAX_NOTES, "shadow": MAX_SHADOW_TURNS, "routed": MAX_DECISIONS}
+
+
+class SqliteStateStore:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+
+    def load(self, deliveries: Mapping[Subject, Sequence[str]]) -> list[Checkout]:
+        checkouts = []
+        with self._database.transaction() as sql:
+            for subject, names in deliveries.items():
+                version, summary = _head(sql, subject)
+                rows = sql.execute(
+                    "SELECT name, body FROM gate_lists WHERE name IN (SELECT value FROM json_each(?)) AND +subject = ?",
+                    (json.dumps(names), subject.key),
+                )
+                routed = {name: Routed.model_validate_json(body) for name, body in rows}
+                checkouts.append(Checkout(subject, version, parse_state(summary, _read(sql, subject, "notes")), routed))
+        return checkouts
+
+    def commit(self, checkouts: Sequence[Checkout]) -> None:
+        with self._database.transaction(write=True) as sql:
+            for checkout in checkouts:
+                subject, state = checkout.subject, checkout.state
+                assert state is not None
+                if _head(sql, subject)[0] != checkout.version:
+                    raise WriteConflict("another critic changed the subject's state")
+                _set_head(sql, subject, state.summary.model_dump_json())
+                _append(sql, subject, "notes", ((None, note) for note in state.new_notes))
+                _append(sql, subject, "shadow", ((None, turn) for turn in checkout.new_shadow))
+                _append(sql, subject, "routed", checkout.newly_routed.items())
+
+    def shadow(self, subject: Subject) -> list[ShadowTurn]:
+        with self._database.transaction() as sql:
+            return [ShadowTurn.model_validate_json(body) for body in _read(sql, subject, "shadow")]
+
+    def erase(self, subject: Subject) -> None:
+        with self._database.transaction(write=True) as sql:
+            _set_head(sql, subject, None)
+            sql.execute("DELETE FROM gate_lists WHERE subject = ?", (subject.key,))
+
+    def close(self) -> None:
+        """The index closes the database that they share."""
+
+
+def _head(sql: sqlite3.Connection, subject: Subject) -> tuple[str, str | None]:
+    row = sql.execute("SELECT version, summary FROM gate_states WHERE subject = ?", (subject.key,)).fetchone()
+    return row or ("", None)
+
+
+def _set_head(sql: sqlite3.Connection, subject: Subject, summary: str | None) -> None:
+    sql.execute("REPLACE INTO gate_states VALUES (?, ?, ?)", (subject.key, uuid.uuid4().hex, summary))
+
+
+def _read(sql: sqlite3.Connection, subject: Subject, name: str) -> list[str]:
+    rows = sql.execute("SELECT body FROM gate_lists WHERE subject = ? AND list = ? ORDER BY id", (subject.key, name))
+    return [body for (body,) in rows]
+
+
+def _append(
+    sql: sqlite3.Connection, subject: Subject, name: str, items: Iterable[tuple[str | None, BaseModel]]
+) -> None:
+    rows = [(subject.key, name, item_name, item.model_dump_json()) for item_name, item in items]
+    if rows:
+        sql.executemany("INSERT INTO gate_lists (subject, list, name, body) VALUES (?, ?, ?, ?)", rows)
+        sql.execute(
+            "DELETE FROM gate_lists WHERE id IN"
+            " (SELECT id FROM gate_lists WHERE subject = ? AND list = ? ORDER BY id DESC LIMIT -1 OFFSET ?)",
+            (subject.key, name, _LENGTHS[name]),
+        )

@@ -1,0 +1,141 @@
+"""Export and import: the backup, and the way from one engine to the other.
+
+An export is JSON Lines. `turn` rows hold everything stored, and `memory` rows repeat their records for readers.
+Vectors are left out and made again on import, so an export suits any encoder.
+"""
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from pydantic import ValidationError
+
+from memsluice.entry import FORMAT, Entry
+from memsluice.erase.markers import Marker, Origin, bury
+from memsluice.errors import InvalidInput
+from memsluice.evolve.references import detach_all
+from memsluice.identity import Subject, turn_key_of
+from memsluice.runtime import Runtime
+from memsluice.stores import labels
+from memsluice.stores.index import Where, scan, scan_subjects
+from memsluice.views import memory_view, receipt_of
+from memsluice_schemas.api import Imported
+from memsluice_schemas.fields import Identifier, Model, describe
+from memsluice_schemas.messages import DeadLetter, TurnMessage
+
+Row = dict[str, Any]
+
+_NOT_EXPORTED: Any = {
+    "tenant": True,
+    "encoder": True,
+    "erased": True,
+    "sentences": {"__all__": {"vector"}},
+    "records": {"__all__": {"vector"}},
+}
+
+
+class Tombstone(Model):
+    user_id: Identifier
+    key: Identifier
+
+
+def export_rows(runtime: Runtime, tenant: str, user_id: str | None) -> Iterator[Row]:
+    """Erasures come first, so that importing them refuses what they cover. The last row shows that it is whole."""
+    index, tombstones = runtime.index, Where().having(labels.ERASED)
+
+    def subjects(where: Where) -> Iterator[Subject]:
+        return iter([Subject(tenant, user_id)]) if user_id else scan_subjects(index, where, tenant)
+
+    index.refresh()
+    for marker in runtime.markers.of(tenant, user_id):
+        yield {"kind": "erasure", **marker.model_dump(mode="json")}
+    for subject in subjects(tombstones):
+        for entry in scan(index, subject, tombstones):
+            yield {"kind": "tombstone", "format": FORMAT, "user_id": entry.user_id, "key": entry.key}
+    for subject in subjects(Where()):
+        for entry in scan(index, subject):
+            stored = entry.model_dump(mode="json", exclude=_NOT_EXPORTED)
+            yield {"kind": "turn", **stored, "status": receipt_of(entry).status}
+            yield from (memory_view(entry, record).model_dump(mode="json") for record in entry.records)
+    for letter in runtime.dead_letters.drawer.scan(Subject(tenant, user_id).key if user_id else None):
+        if letter.tenant == tenant:
+            yield {"kind": "dead_letter", **letter.model_dump(mode="json", exclude={"tenant"})}
+    yield {"kind": "end", "format": FORMAT}
+
+
+def import_rows(runtime: Runtime, tenant: str, rows: Sequence[Row]) -> Imported:
+    """What is stored already stays as it is, so importing twice changes nothing."""
+    runtime.manifests.require_writable()
+    parsed = [_parse(row, tenant) for row in rows]
+    for item in parsed:
+        if isinstance(item, Marker):
+            runtime.eraser.forget(tenant, item)
+        elif isinstance(item, DeadLetter):
+            runtime.dead_letters.keep(item)
+    _import_tombstones(runtime, tenant, [item for item in parsed if isinstance(item, Tombstone)])
+    imported = _import_entries(runtime, [item for item in parsed if isinstance(item, Entry)])
+    runtime.index.refresh()
+    return imported
+
+
+def _parse(row: Row, tenant: str) -> Entry | Marker | Tombstone | DeadLetter | None:
+    kind = row.get("kind")
+    if row.get("format", FORMAT) != FORMAT:
+        raise InvalidInput(f"the export has another format than {FORMAT}, which this memsluice reads: upgrade it")
+    try:
+        match kind:
+            case "turn":
+                return _checked(Entry.model_validate({**row, "tenant": tenant, "erased": False, "encoder": ""}))
+            case "erasure":
+                return Marker.model_validate(row)
+            case "tombstone":
+                return Tombstone.model_validate(row)
+            case "dead_letter":
+                return DeadLetter.model_validate({**row, "tenant": tenant})
+            case "memory" | "end":
+                return None
+    except ValidationError as error:
+        raise InvalidInput(f"a {kind} row is invalid: {describe(error)}") from None
+    raise InvalidInput("a row is not from `memsluice export`; dialogue goes in by `memsluice ingest`")
+
+
+def _checked(entry: Entry) -> Entry:
+    """An import is held to the limits of any other turn."""
+    TurnMessage.model_validate(dict(entry))
+    foreign = any(turn_key_of(record.id) != entry.key for record in entry.records)
+    if entry.key != entry.subject.turn_key(entry.id) or foreign:
+        raise InvalidInput("a turn row's keys do not match its user_id and id: those cannot be changed in an export")
+    return entry.replace(version=None)
+
+
+def _import_tombstones(runtime: Runtime, tenant: str, tombstones: list[Tombstone]) -> None:
+    addresses = [(Subject(tenant, each.user_id), each.key) for each in tombstones]
+    for entry in runtime.index.get(addresses):
+        if entry and not entry.erased:
+            runtime.eraser.erase_turns(entry.subject, Where(keys=(entry.key,)))
+    bury(runtime.index, addresses)
+
+
+def _import_entries(runtime: Runtime, entries: list[Entry]) -> Imported:
+    index = runtime.index
+    standing = index.get([(entry.subject, entry.key) for entry in entries])
+    refused = runtime.markers.refuse([Origin(each.subject, each.session_id, each.received_at) for each in entries])
+    erased = [refuse or bool(old and old.erased) for old, refuse in zip(standing, refused, strict=True)]
+    new = [entry for entry, old, gone in zip(entries, standing, erased, strict=True) if not old and not gone]
+    bury(index, [(entry.subject, entry.key) for entry, gone in zip(entries, erased, strict=True) if gone])
+    written = [entry for entry in runtime.admission.write_new(runtime.embedder.complete(new)) if entry]
+
+    for subject in {entry.subject for entry in entries}:
+        own = [entry for entry in entries if entry.subject == subject]
+        if gone := _deleted_here(runtime, subject, own):
+            detach_all(index, subject, gone)
+            index.purge()
+        runtime.states.erase(subject)
+    return Imported(imported=len(written), erased=sum(erased), present=len(entries) - len(written) - sum(erased))
+
+
+def _deleted_here(runtime: Runtime, subject: Subject, entries: list[Entry]) -> set[str]:
+    """Records that these entries hold or point at, but that this store has erased or deleted since the export."""
+    ids = {id for entry in entries for record in entry.records for id in (record.id, *record.references)}
+    stored = [entry for entry in runtime.index.get([(subject, key) for key in set(map(turn_key_of, ids))]) if entry]
+    keys, alive = {entry.key for entry in stored}, {record.id for entry in stored for record in entry.records}
+    return {id for id in ids - alive if turn_key_of(id) in keys}

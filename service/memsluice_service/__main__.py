@@ -1,0 +1,3 @@
+from memsluice_service.cli import main
+
+main()

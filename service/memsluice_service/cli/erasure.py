@@ -1,0 +1,47 @@
+"""`memsluice forget` and `memsluice lift-erasure`."""
+
+from typing import Annotated
+
+import typer
+
+from memsluice.messages import build
+from memsluice_schemas.api import Scope
+from memsluice_service.cli.common import Json, Yes, confirm, open_memory
+from memsluice_service.cli.output import print_json, say
+
+OneUser = Annotated[str | None, typer.Option("--user", "-u", help="Whose memory.")]
+Everyone = Annotated[bool, typer.Option("--all-users", help="The whole tenant. Needs an admin key.")]
+
+
+def forget(
+    user: OneUser = None,
+    session: Annotated[str | None, typer.Option(help="Only this dialogue.")] = None,
+    everyone: Everyone = False,
+    yes: Yes = False,
+    as_json: Json = False,
+) -> None:
+    """Erase a user or one of their dialogues for good. No replay, resend or import brings it back."""
+    scope = _describe(user, everyone)
+    if session is not None and everyone:
+        raise typer.BadParameter("--session needs --user")
+    confirm(f"Erase {'one dialogue' if session else 'everything'} of {scope}?", yes)
+    with open_memory() as memory:
+        erased = memory.backend.forget_tenant() if user is None else memory.forget(user, session_id=session)
+    if as_json:
+        print_json(erased)
+    else:
+        say(f"erased {erased.turns:,} turns and {erased.memories:,} memories")
+
+
+def lift_erasure(user: OneUser = None, everyone: Everyone = False, yes: Yes = False) -> None:
+    """Let erased turns be stored again, by a resend, an import or a replay of the topics. Needs an admin key."""
+    confirm(f"Let the erased turns of {_describe(user, everyone)} be stored again?", yes)
+    with open_memory() as memory:
+        lifted = memory.backend.lift_erasure(build(Scope, user_id=user))
+    say(f"{lifted.turns:,} erased turns may be stored again")
+
+
+def _describe(user: str | None, everyone: bool) -> str:
+    if (user is None) != everyone:
+        raise typer.BadParameter("give either --user or --all-users")
+    return "every user" if everyone else f"user {user}"

@@ -1,0 +1,63 @@
+"""`memsluice ingest`."""
+
+from collections import Counter
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from memsluice.importers import BadRecord, ReadOptions, read_turns
+
+from memsluice import bulk
+from memsluice.errors import InvalidInput
+from memsluice_schemas.turns import Turn
+from memsluice_service.cli.common import Json, open_memory, readable
+from memsluice_service.cli.output import print_json, progress_bar, say, warn
+
+
+def ingest(
+    files: Annotated[list[Path], typer.Argument(help="Chat logs or exports; - is standard input.")],
+    user: Annotated[str | None, typer.Option("--user", "-u", help="The user, where the file names none.")] = None,
+    day_first: Annotated[
+        bool | None, typer.Option("--day-first/--month-first", help="How to read a date like 03/04/2024.")
+    ] = None,
+    timezone: Annotated[str | None, typer.Option(help="The zone of times without an offset. Default: UTC.")] = None,
+    as_json: Json = False,
+) -> None:
+    """Read chat logs into memory, and return once everything is searchable and evolved.
+
+    It recognises memsluice JSON Lines, OpenAI messages, ChatGPT and Claude exports, ShareGPT, CSV and mem0.
+    Turns that are stored already are passed over, so an interrupted run can simply be repeated.
+    """
+    options = ReadOptions(user_id=user, day_first=day_first, timezone=timezone)
+    counts: Counter[str] = Counter()
+
+    def reject(message: str) -> None:
+        counts["rejected"] += 1
+        warn(message)
+
+    def turns() -> Iterator[Turn]:
+        for file in files:
+            try:
+                with readable(file) as path, progress_bar(file.name, path.stat().st_size) as advance:
+                    for item in read_turns(path, options, advance):
+                        if isinstance(item, BadRecord):
+                            reject(f"{file}: {item.place}: {item.cause}")
+                        else:
+                            yield item
+            except InvalidInput as error:
+                reject(f"{file}: {error}")
+
+    with open_memory() as memory:
+        for receipt in bulk.ingest(memory.backend, turns()):
+            if receipt.status in ("failed", "conflict"):
+                reject(f"turn {receipt.id} of {receipt.user_id}: {receipt.error}")
+            else:
+                counts[receipt.route or receipt.status] += 1
+            if as_json:
+                print_json(receipt)
+
+    outcomes = ", ".join(f"{count:,} {name}" for name, count in counts.most_common())
+    (warn if as_json else say)(f"{counts.total():,} turns: {outcomes}" if counts else "no turns found")
+    if counts["rejected"]:
+        raise typer.Exit(1)

@@ -1,0 +1,32 @@
+"""`memsluice models download` and `memsluice reindex`."""
+
+from contextlib import closing
+
+import typer
+
+from memsluice.settings import load_settings
+from memsluice_service.cli.common import open_runtime
+from memsluice_service.cli.output import progress_bar, say
+
+models = typer.Typer(help="The local models.")
+
+
+@models.command()
+def download() -> None:
+    """Fetch the configured models into HF_HOME, for a machine that will run offline."""
+    from memsluice.models.encoder import load_encoder, minilm, sentence_transformers_library
+
+    settings = load_settings()
+    minilm(settings.threads)
+    load_encoder(settings.encoder, settings.threads)
+    if settings.reranker:
+        sentence_transformers_library("the reranker").CrossEncoder(settings.reranker)
+    say("the models are ready")
+
+
+def reindex() -> None:
+    """Embed everything again with MEMSLUICE_ENCODER. Reads go on meanwhile, and it resumes if interrupted."""
+    from memsluice.reindex import reindex as run
+
+    with closing(open_runtime("reindex")) as runtime, progress_bar("embedding") as advance:
+        say(f"{run(runtime, advance):,} turns were embedded with {runtime.settings.encoder}")
