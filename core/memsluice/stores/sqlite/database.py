@@ -34,7 +34,7 @@ CREATE INDEX labels_by_label ON labels (label, subject);
 CREATE TABLE periods (
     entry INTEGER NOT NULL, first_day TEXT NOT NULL, last_day TEXT NOT NULL, PRIMARY KEY (entry, first_day, last_day)
 ) WITHOUT ROWID;
-CREATE VIRTUAL TABLE terms USING fts5 (terms, tokenize = 'ascii');
+CREATE VIRTUAL TABLE terms USING fts5 (words, tokenize = 'ascii');
 CREATE TABLE shelf (kind TEXT, id TEXT, owner TEXT NOT NULL, body TEXT NOT NULL, PRIMARY KEY (kind, id));
 CREATE INDEX shelf_by_owner ON shelf (kind, owner);
 CREATE TABLE gate_states (subject TEXT PRIMARY KEY, version TEXT NOT NULL, summary TEXT);

@@ -182,7 +182,7 @@ def _write(sql: sqlite3.Connection, entry: Entry, subject_id: int, revision: int
     sql.executemany("INSERT INTO labels VALUES (?, ?, ?)", [(entry_id, name, subject_id) for name in labels_of(entry)])
     sql.executemany("INSERT INTO periods VALUES (?, ?, ?)", [(entry_id, *days) for days in periods_of(entry)])
     if terms := scoped_terms(entry.subject.key, terms_of(entry)):
-        sql.execute("INSERT INTO terms (rowid, terms) VALUES (?, ?)", (entry_id, " ".join(terms)))
+        sql.execute("INSERT INTO terms (rowid, words) VALUES (?, ?)", (entry_id, " ".join(terms)))
     return entry.replace(version=str(revision))
 
 
