@@ -1,28 +1,59 @@
 """Who decides whether a later statement repeats an earlier one, ends it, or stands beside it."""
 
-from collections.abc import Sequence
+import regex
 
-from memsluice.evolve.screen import pair_scores
+from memsluice.evolve.cross_encoder import cross_encoder
+from memsluice.evolve.llm_judge import LlmJudge
+from memsluice.evolve.repeats import Pairs, judge_distinct, other_occasion
 from memsluice.evolve.verdicts import Judge, Statement, Verdict
+from memsluice.gate.classifier import shipped_classifier
+from memsluice.gate.features import read
+from memsluice.models.encoder import minilm, spread
 from memsluice.models.llm import LanguageModel
 from memsluice.settings import Settings
+from memsluice_schemas.messages import Sentence
+
+# Well above a half: retiring a true fact is worse than keeping a stale one.
+SUPERSEDE = 0.75
+MERGE = 0.8
+
+_NUMBER = regex.compile(r"\d+")
+_OTHER_SCRIPT = regex.compile(r"[\p{L}--\p{Latin}]{2}", regex.V1)
 
 
 class LocalJudge:
     def __init__(self, threads: int) -> None:
         self._threads = threads
 
-    def judge(self, pairs: Sequence[tuple[Statement, Statement]]) -> list[Verdict]:
-        return [self._verdict(earlier, later) for earlier, later in pairs]
+    def judge(self, pairs: Pairs) -> list[Verdict]:
+        return judge_distinct(pairs, self._verdicts)
 
-    def _verdict(self, earlier: Statement, later: Statement) -> Verdict:
-        if earlier.text == later.text:
-            return "merge"
-        supersedes, repeats = pair_scores([earlier], later)[0]
-        if supersedes >= 0.7:
+    def _verdicts(self, pairs: Pairs) -> list[Verdict]:
+        # Loaded here, so that the threads don't each load their own.
+        cross_encoder()
+        return spread(self._verdict, pairs, self._threads)
+
+    def _verdict(self, pair: tuple[Statement, Statement]) -> Verdict:
+        earlier, later = pair
+        _, supersedes, repeats = cross_encoder().chances(earlier.text, later.text)
+        if (supersedes < SUPERSEDE and repeats < MERGE) or not all(map(self._is_english, pair)):
+            return "keep_both"
+        if supersedes >= SUPERSEDE:
             return "supersede"
-        return "merge" if repeats >= 0.8 else "keep_both"
+        return "keep_both" if other_occasion(earlier, later) or _other_number(earlier, later) else "merge"
+
+    def _is_english(self, statement: Statement) -> bool:
+        """To MiniLM, any two sentences of another language look alike."""
+        whole = Sentence(start=0, end=len(statement.text), vector=statement.vector)
+        _, foreign = shipped_classifier().predict(read(statement.text, [whole], "", minilm(self._threads)))
+        return bool(foreign[0] < 0.5) and not _OTHER_SCRIPT.search(statement.text)
+
+
+def _other_number(earlier: Statement, later: Statement) -> bool:
+    """The model barely tells 4471 from 4417, and a merge would hide the later one."""
+    before, after = (set(_NUMBER.findall(statement.text)) for statement in (earlier, later))
+    return bool(before) and not after <= before
 
 
 def load_judge(settings: Settings, llm: LanguageModel | None) -> Judge:
-    return LocalJudge(settings.threads)
+    return LlmJudge(llm) if llm else LocalJudge(settings.threads)

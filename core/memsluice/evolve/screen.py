@@ -1,15 +1,49 @@
-"""A cheap guess, from stored vectors alone, at which earlier statements a later one bears on."""
+"""A cheap guess, from stored vectors and a few words, at which earlier statements a later one bears on."""
 
-from collections.abc import Sequence
+import math
+from collections.abc import Mapping, Sequence
+from functools import cache, lru_cache
 
 import numpy as np
 
 from memsluice.evolve.verdicts import Statement
 from memsluice.evolve.weights import load_weights
+from memsluice.text.terms import terms, words
 from memsluice.vectors import Matrix, unpack
 
-CONFLICT = 0.5
+CONFLICT = 0.3
 """The conflict score from which the gate should treat a statement as a correction."""
+
+# Keeps the words from learning faster than the vectors, which generalise better.
+_WORD_SCALE = 0.3
+
+
+def bag_of_words(text: str, vocabulary: Mapping[str, int]) -> Matrix:
+    """Which common words occur, since a vector barely shows "not" or "now"; and last, the length."""
+    found = words(text)
+    bag = np.zeros(len(vocabulary) + 1, dtype=np.float32)
+    bag[[vocabulary[word] for word in found if word in vocabulary]] = _WORD_SCALE
+    bag[-1] = _WORD_SCALE * (math.log1p(len(found)) - 2)
+    return bag
+
+
+def overlap(earlier: Sequence[frozenset[str]], later: frozenset[str]) -> Matrix:
+    """For each earlier statement's terms, how many the later one repeats, and what share."""
+    shared = np.array([len(own & later) for own in earlier], dtype=np.float32)
+    sizes = np.array([len(own) for own in earlier], dtype=np.float32)
+    return np.array([np.minimum(shared, 2) / 2, shared / (1 + sizes)], dtype=np.float32).T
+
+
+@cache
+def _vocabulary() -> dict[str, int]:
+    return {word: column for column, word in enumerate(load_weights("screen")["vocabulary"].tolist())}
+
+
+@lru_cache(maxsize=8192)
+def _wording(text: str) -> tuple[Matrix, Matrix, frozenset[str]]:
+    """What the words add to the hidden layer as the earlier side and as the later, and their terms."""
+    as_earlier, as_later = bag_of_words(text, _vocabulary()) @ load_weights("screen")["wording"]
+    return as_earlier, as_later, frozenset(terms(text))
 
 
 def pair_scores(earlier: Sequence[Statement], later: Statement) -> Matrix:
@@ -17,12 +51,16 @@ def pair_scores(earlier: Sequence[Statement], later: Statement) -> Matrix:
     if not earlier:
         return np.zeros((0, 2), dtype=np.float32)
     weights = load_weights("screen")
+    earlier_words, _, earlier_terms = zip(*(_wording(statement.text) for statement in earlier), strict=True)
+    _, later_words, later_terms = _wording(later.text)
     vectors = unpack([*(statement.vector for statement in earlier), later.vector])
     projected = vectors @ weights["projection"]
     hidden = (
         projected[:-1] @ (projected[-1][:, None] * weights["product"] + weights["earlier"])
         + (vectors[:-1] @ vectors[-1])[:, None] * weights["cosine"]
-        + (vectors[-1] @ weights["later"] + weights["bias"])
+        + overlap(earlier_terms, later_terms) @ weights["overlap"]
+        + np.array(earlier_words)
+        + (vectors[-1] @ weights["later"] + later_words + weights["bias"])
     )
     odds = np.exp(np.maximum(hidden, 0) @ weights["output"] + weights["output_bias"])
     scores: Matrix = odds / (1 + odds.sum(axis=1, keepdims=True))

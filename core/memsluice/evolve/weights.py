@@ -21,3 +21,9 @@ def load_weights(name: str) -> Weights:
         if file["format"] != FORMAT:
             raise Misconfigured(f"{name}.npz has format {file['format']}, not {FORMAT}: reinstall memsluice")
         return {key: array.astype(np.float32) if array.dtype.kind == "f" else array for key, array in file.items()}
+
+
+def save_weights(path: Path, weights: Weights) -> None:
+    stored = {key: array.astype(np.float16) if array.dtype.kind == "f" else array for key, array in weights.items()}
+    arrays: dict[str, Any] = {"format": FORMAT, **stored}
+    np.savez_compressed(path, **arrays)

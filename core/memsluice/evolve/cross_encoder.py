@@ -1,0 +1,77 @@
+"""MiniLM, fine-tuned to read two statements together.
+
+Only the low-rank changes ship. They are added to the default encoder's weights in memory, so the
+judge needs no download of its own.
+"""
+
+from functools import cache
+from pathlib import Path
+from typing import Any
+from zlib import crc32
+
+import numpy as np
+
+from memsluice.errors import Misconfigured
+from memsluice.evolve.weights import Weights, load_weights
+from memsluice.models.encoder import MINILM_REPO, minilm_file, onnx_session
+from memsluice.vectors import Matrix
+
+MAX_TOKENS = 128
+# Like the encoder's own weights, these leave a bit unused: 8-bit products overflow on older CPUs.
+_LARGEST_WEIGHT = 63
+
+
+def pair_tokenizer() -> Any:
+    from tokenizers import Tokenizer
+
+    tokenizer = Tokenizer.from_file(minilm_file("tokenizer.json"))
+    tokenizer.no_padding()
+    tokenizer.enable_truncation(MAX_TOKENS)
+    return tokenizer
+
+
+def base_model() -> bytes:
+    return Path(minilm_file("onnx/model_quantized.onnx")).read_bytes()
+
+
+def _adapted_model(adapter: Weights) -> bytes:
+    """The encoder's file is pinned, so the adapter can say where each layer lies in it, and nothing has to parse it."""
+    model = bytearray(base_model())
+    if crc32(model) != adapter["base_checksum"]:
+        raise Misconfigured(f"the cached copy of {MINILM_REPO} is not the one the judge was trained on: delete it")
+    for layer in (name.removesuffix(".offsets") for name in adapter if name.endswith(".offsets")):
+        change = adapter[f"{layer}.down"] @ adapter[f"{layer}.up"]
+        steps_at, scales_at = adapter[f"{layer}.offsets"].tolist()
+        steps = np.frombuffer(model, np.int8, change.size, steps_at).reshape(change.shape)
+        scales = np.frombuffer(model, "<f4", change.shape[1], scales_at)
+        weight = steps * scales + change
+        scales[:] = np.abs(weight).max(axis=0) / _LARGEST_WEIGHT
+        steps[:] = np.rint(weight / scales)
+    return bytes(model)
+
+
+class CrossEncoder:
+    def __init__(self, adapter: Weights) -> None:
+        self._tokenizer = pair_tokenizer()
+        self._session = onnx_session(_adapted_model(adapter))
+        self._head, self._head_bias = adapter["head"], adapter["head_bias"]
+
+    def chances(self, earlier: str, later: str) -> Matrix:
+        """Of keep both, supersede and merge. Pairs run singly: quantisation would let a batch's pairs interact."""
+        encoding = self._tokenizer.encode(earlier.replace("’", "'"), later.replace("’", "'"))
+        if encoding.overflowing:
+            # The part that does not fit could reverse the meaning.
+            return np.array([1, 0, 0], dtype=np.float32)
+        ids, segments = np.array([encoding.ids], dtype=np.int64), np.array([encoding.type_ids], dtype=np.int64)
+        feed = {"input_ids": ids, "attention_mask": np.ones_like(ids), "token_type_ids": segments}
+        states = self._session.run(None, feed)[0][0]
+        split = encoding.type_ids.index(1)
+        first, second = states[:split].mean(axis=0), states[split:].mean(axis=0)
+        features = np.concatenate([states[0], first, second, np.abs(first - second), first * second])
+        odds: Matrix = np.exp(features @ self._head + self._head_bias)
+        return odds / odds.sum()
+
+
+@cache
+def cross_encoder() -> CrossEncoder:
+    return CrossEncoder(load_weights("judge"))

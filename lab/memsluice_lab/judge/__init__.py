@@ -1,0 +1,1 @@
+"""Training and measuring the local judge, its screen and the topic tags."""
