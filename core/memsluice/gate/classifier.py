@@ -34,8 +34,7 @@ def softmax(logits: Matrix) -> Matrix:
 
 
 def sigmoid(logits: Matrix) -> Matrix:
-    shares: Matrix = 0.5 + 0.5 * np.tanh(logits / 2)
-    return shares
+    return ((1 + np.tanh(logits / 2)) / 2).astype(np.float32)
 
 
 @dataclass(frozen=True)

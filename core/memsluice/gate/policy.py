@@ -11,6 +11,8 @@ from memsluice_schemas.turns import Decision, Override, Route, Turn
 
 MIN_UTILITY = 0.05
 SURPRISE_FLOOR = 0.4
+# Keeping an empty turn costs less than skipping a fact: this part of the low threshold is worth enough.
+UNSURE_SHARE = 0.8
 # One long turn must not push every other note out.
 MAX_NOTES_PER_TURN = 6
 NOISE_WINDOW = 50
@@ -47,7 +49,9 @@ def decide(turn: Turn, assessment: Assessment, state: GateState, settings: Setti
 
     useful = utility >= MIN_UTILITY
     said = notes or _as_notes(turn.text, sorted(assessment.sentences, key=lambda one: one.worth)[-1:], turn.speaker)
-    comparison = compare(said, state.notes, seek_conflict=assessment.worth >= low and useful and not paper)
+    comparison = compare(
+        said, state.notes, seek_conflict=assessment.worth >= low * UNSURE_SHARE and useful and not paper
+    )
     surprise = observe_surprise(comparison.similarity, summary.similarities, record=useful, notes=len(state.notes))
     surprise = round(max(surprise, comparison.conflict), 3)
     rpe = round(min(1.0, utility * (surprise + SURPRISE_FLOOR)), 3) if useful else 0.0
@@ -95,7 +99,7 @@ def _overrule(
         return "construct", "forced"
     if settings.gate == "default":
         # Being familiar lowers the RPE, but is no reason to drop a turn: a restated fact has to be merged.
-        if assessment.worth >= low:
+        if assessment.worth >= low * UNSURE_SHARE:
             return "construct", "unsure"
         if assessment.unknown_language:
             return "construct", "language"

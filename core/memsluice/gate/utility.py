@@ -79,17 +79,18 @@ class LocalJudge:
             self._is_unknown(utterance.text[sentence.start : sentence.end], chance, previous)
             for sentence, chance in zip(utterance.sentences, foreign.tolist(), strict=True)
         ]
+        likeliest = np.where((worths >= LIKELY)[:, None] == LASTING, chances, -1).argmax(axis=1)
         # What cannot be read gets the benefit of the doubt, from the extractor and recall too.
         credited = np.where(unknown, np.maximum(worths, LIKELY), worths)
-        labels = np.where((credited >= LIKELY)[:, None] == LASTING, chances, -1).argmax(axis=1)
+        labels = np.where(unknown, LABELS.index("fact"), likeliest)
         sentences = tuple(
             Sentence(start=old.start, end=old.end, vector=old.vector, label=LABELS[label], worth=round(worth, 3))
             for old, label, worth in zip(utterance.sentences, labels.tolist(), credited.tolist(), strict=True)
         )
-        best = int((utilities + (credited >= LIKELY)).argmax())
+        best = int((utilities + (worths >= LIKELY)).argmax())
         return Assessment(
             sentences=sentences,
-            utility_class=CLASS_OF[sentences[best].label],
+            utility_class=CLASS_OF[LABELS[likeliest[best]]],
             utility=float(utilities.max()),
             worth=1 - math.prod(1 - chance for chance in telling),
             unknown_language=any(unknown),

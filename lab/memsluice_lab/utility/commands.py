@@ -20,14 +20,14 @@ def train_gate(
     from memsluice.gate.classifier import SHIPPED_WEIGHTS
     from memsluice.models.encoder import minilm
     from memsluice.settings import load_settings
-    from memsluice_lab.utility.examples import own_examples
+    from memsluice_lab.utility.examples import own_examples, statement_examples
     from memsluice_lab.utility.public import memora_examples, persona_examples
     from memsluice_lab.utility.training import train
 
     out = _writable(out or SHIPPED_WEIGHTS)
     public = [*(memora_examples(memora) if memora else ()), *(persona_examples(persona_chat) if persona_chat else ())]
     typer.echo("Embedding and training take a few minutes.", err=True)
-    classifier, report = train(own_examples(), public, minilm(load_settings().threads))
+    classifier, report = train(own_examples(), [*statement_examples(), *public], minilm(load_settings().threads))
     classifier.save(out)
     typer.echo(json.dumps(report, indent=2))
 
@@ -55,6 +55,18 @@ def distill(
     classifier.save(out)
     typer.echo(json.dumps(report, indent=2))
     typer.echo(f"To use it, set MEMSLUICE_UTILITY_MODEL={out.resolve()}", err=True)
+
+
+def bench_gate(
+    redis_url: Annotated[str | None, typer.Option(help="Also measure on this Redis, under keys of its own.")] = None,
+    early: Annotated[int, typer.Option(min=1, help="Turns that the younger subject has had.")] = 1000,
+    late: Annotated[int, typer.Option(min=1, help="Turns that the older subject has had.")] = 10_000,
+    samples: Annotated[int, typer.Option(min=1, max=2000, help="Turns to time for each.")] = 300,
+) -> None:
+    """Compare what a subject's 10,000th turn costs the critic with its 1,000th."""
+    from memsluice_lab.utility.benchmark import measure
+
+    typer.echo(json.dumps(measure(early, late, samples, redis_url), indent=2))
 
 
 def _writable(path: Path) -> Path:

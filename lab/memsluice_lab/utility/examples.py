@@ -15,6 +15,8 @@ from memsluice.text.sentences import split_sentences
 from memsluice_schemas.messages import Sentence
 
 DATA = Path(__file__).parent.parent / "data" / "utility"
+LASTING_LABELS = tuple(label for label in LABELS if CLASS_OF[label] != "transient")
+WEAK_WEIGHT = 0.5
 
 
 @dataclass(frozen=True)
@@ -49,6 +51,13 @@ def own_examples(folder: Path = DATA) -> list[Example]:
                 raise InvalidInput(f"{path.name}, line {number}: expected a label, the previous turn and a text")
             examples.append(Example((row[0],), row[1], row[2], source, english=source != "languages"))
     return examples
+
+
+def statement_examples(folder: Path = DATA.parent / "pairs") -> list[Example]:
+    """The corrections that the evolution judge is trained on. They are terse, and the gate must keep them all."""
+    lines = (line for path in sorted(folder.glob("*.txt")) for line in path.read_text("utf-8").splitlines())
+    texts = dict.fromkeys(line[2:].strip() for line in lines if line.startswith("S "))
+    return [Example(LASTING_LABELS, "", text, "corrections", english=None, weight=WEAK_WEIGHT) for text in texts]
 
 
 def utterances(examples: Sequence[Example], encoder: Encoder) -> list[Utterance]:

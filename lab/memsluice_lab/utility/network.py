@@ -22,7 +22,7 @@ LEARNING_RATE = 2e-3
 BUCKET_LEARNING_RATE = 0.08
 WEIGHT_DECAY = 0.1
 INPUT_DROPOUT = 0.4
-WORD_DROPOUT = 0.4
+WORD_DROPOUT = 0.5
 HIDDEN_DROPOUT = 0.2
 
 
@@ -119,7 +119,7 @@ class _Trainer:
         return touched, counts
 
     def _dropout(self, shape: tuple[int, ...], rate: float) -> Matrix:
-        return (self.random.random(shape, dtype=np.float32) >= rate) / np.float32(1 - rate)
+        return ((self.random.random(shape, dtype=np.float32) >= rate) / np.float32(1 - rate)).astype(np.float32)
 
     def _adam(self, gradients: list[Matrix], pace: float) -> None:
         self.steps += 1

@@ -10,12 +10,9 @@ from itertools import pairwise
 from pathlib import Path
 
 from memsluice.gate.features import tokens
-from memsluice.gate.labels import CLASS_OF, LABELS
 from memsluice.text.terms import terms
-from memsluice_lab.utility.examples import Example
+from memsluice_lab.utility.examples import LASTING_LABELS, WEAK_WEIGHT, Example
 
-WEIGHT = 0.5
-_LASTING = tuple(label for label in LABELS if CLASS_OF[label] != "transient")
 _FIRST_PERSON = {"i", "im", "ive", "id", "ill", "my", "me", "we", "our"}
 
 
@@ -31,9 +28,9 @@ def memora_examples(path: Path, each: int = 500) -> list[Example]:
             text, previous = turn["message"], before["message"][-300:]
             personal = not _FIRST_PERSON.isdisjoint(tokens(text))
             if turn["share_memory"] and personal:
-                flagged[text] = Example(_LASTING, previous, text, "memora", weight=WEIGHT)
+                flagged[text] = Example(LASTING_LABELS, previous, text, "memora", weight=WEAK_WEIGHT)
             elif session["session_type"] == "no_memory" and not personal:
-                empty[text] = Example(("filler", "tangent", "request"), previous, text, "memora", weight=WEIGHT)
+                empty[text] = Example(("filler", "tangent", "request"), previous, text, "memora", weight=WEAK_WEIGHT)
     return _sample(flagged, each) + _sample(empty, each)
 
 
@@ -49,7 +46,7 @@ def persona_examples(path: Path, most: int = 1000) -> list[Example]:
             said = set(terms(text))
             traits = [set(terms(trait)) for trait in personas.get(speaker, "").splitlines()]
             if not _FIRST_PERSON.isdisjoint(tokens(text)) and any(len(trait & said) >= 2 for trait in traits):
-                found[text] = Example(_LASTING, previous, text, "persona", weight=WEIGHT)
+                found[text] = Example(LASTING_LABELS, previous, text, "persona", weight=WEAK_WEIGHT)
     return _sample(found, most)
 
 

@@ -10,6 +10,7 @@ import numpy as np
 from memsluice.gate.classifier import Classifier, softmax
 from memsluice.gate.features import read, tokens
 from memsluice.gate.labels import CLASS_OF, LASTING
+from memsluice.gate.policy import UNSURE_SHARE
 from memsluice.gate.utility import LocalJudge
 from memsluice.models.encoder import Encoder
 from memsluice.settings import Settings
@@ -17,11 +18,11 @@ from memsluice_lab.utility.augment import variations
 from memsluice_lab.utility.examples import Example, utterances
 from memsluice_lab.utility.network import Bag, fit
 
-EPOCHS = 6
+EPOCHS = 8
 SHORT_WORDS = 5
 LONG_WORDS = 12
 _TEMPERATURES = (0.8, 0.9, 1.0, 1.1, 1.2, 1.35, 1.5, 1.75, 2.0)
-_KEEP_FROM: float = Settings.model_fields["low_threshold"].default
+_KEEP_FROM: float = Settings.model_fields["low_threshold"].default * UNSURE_SHARE
 
 
 def bags_of(examples: Sequence[Example], encoder: Encoder) -> list[Bag]:
@@ -31,16 +32,19 @@ def bags_of(examples: Sequence[Example], encoder: Encoder) -> list[Bag]:
     ]
 
 
-def train(own: Sequence[Example], public: Sequence[Example], encoder: Encoder) -> tuple[Classifier, dict[str, Any]]:
-    """A classifier fitted to everything, and the figures of its twin, which never saw the held-out examples."""
+def train(own: Sequence[Example], weak: Sequence[Example], encoder: Encoder) -> tuple[Classifier, dict[str, Any]]:
+    """A classifier fitted to everything, and the figures of its twin, which never saw the held-out examples.
+
+    `weak` examples say only whether a turn is worth keeping.
+    """
     held_out = [example for example in own if example.held_out]
     seen = [example for example in own if not example.held_out]
-    bags = bags_of([*seen, *variations(seen), *(one for one in public if not one.held_out)], encoder)
+    bags = bags_of([*seen, *variations(seen), *(one for one in weak if not one.held_out)], encoder)
     twin = replace(fit(bags, EPOCHS), small_talk=_small_talk(seen))
     temperature = best_temperature(twin, bags_of([example for example in held_out if example.english], encoder))
     twin = with_temperature(twin, temperature)
 
-    tested = [*held_out, *(example for example in public if example.held_out)]
+    tested = [*held_out, *(example for example in weak if example.held_out)]
     groups = {source: [one for one in tested if one.source == source] for source in sorted({e.source for e in tested})}
     english = [example for example in held_out if example.english]
     groups["own, English"] = english
@@ -48,7 +52,7 @@ def train(own: Sequence[Example], public: Sequence[Example], encoder: Encoder) -
     groups[f"{LONG_WORDS} words or more"] = [one for one in english if len(one.text.split()) >= LONG_WORDS]
     report = {name: agreement(twin, examples, encoder) for name, examples in groups.items() if examples}
 
-    bags += bags_of([*held_out, *variations(held_out), *(one for one in public if one.held_out)], encoder)
+    bags += bags_of([*held_out, *variations(held_out), *(one for one in weak if one.held_out)], encoder)
     return with_temperature(replace(fit(bags, EPOCHS), small_talk=_small_talk(own)), temperature), report
 
 
