@@ -10,6 +10,7 @@ from cachetools import TTLCache
 
 from memsluice.arrivals import now
 from memsluice.errors import Unavailable
+from memsluice.guard import cause_of
 from memsluice.identity import Subject
 from memsluice.runtime import Runtime
 from memsluice.scheduler import Scheduler
@@ -121,6 +122,7 @@ class Sweeper:
         self._sweep = sweep
         self._seconds = seconds
         self._stopped = False
+        self.error: BaseException | None = None
         self._soon = threading.Event()
         self._thread = threading.Thread(target=self._run, name="sweep", daemon=True)
         self._thread.start()
@@ -133,15 +135,14 @@ class Sweeper:
         self._soon.set()
         self._thread.join(patience)
 
-    @property
-    def alive(self) -> bool:
-        return self._thread.is_alive()
-
     def _run(self) -> None:
         while not self._stopped:
             try:
                 self._sweep()
             except Unavailable as error:
                 log.warning("sweep postponed", extra={"cause": str(error)})
+            except Exception as error:  # noqa: BLE001
+                self.error = error
+                log.error("sweep failed", extra={"cause": cause_of(error)})
             self._soon.wait(self._seconds)
             self._soon.clear()

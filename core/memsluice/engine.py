@@ -36,6 +36,8 @@ class Engine:
     runtime: Runtime
     pipeline: Pipeline
     tenant: str
+    caller: str = "local"
+    """The API key's id, for the audit log."""
 
     def publish(self, request: api.Publish) -> list[Receipt]:
         return intake.publish(self.runtime, self.pipeline, self.tenant, request)
@@ -102,12 +104,12 @@ class Engine:
         return erased
 
     def forget_tenant(self) -> api.Erased:
-        audit.warning("erasing a whole tenant", extra={"tenant": self.tenant})
+        audit.info("erasing a whole tenant", extra={"tenant": self.tenant, "key": self.caller})
         return self.runtime.eraser.forget(self.tenant, Marker(erased_at=now()))
 
     def lift_erasure(self, request: api.Scope) -> api.Erased:
         """Lets erased turns be stored again. It brings nothing back by itself."""
-        audit.warning("lifting an erasure", extra={"tenant": self.tenant})
+        audit.info("lifting an erasure", extra={"tenant": self.tenant, "key": self.caller})
         index = self.runtime.index
         self.runtime.markers.lift(self.tenant, request.user_id)
         everyone = scan_subjects(index, Where().having(labels.ERASED), self.tenant)
@@ -116,7 +118,7 @@ class Engine:
 
     def export(self, request: api.Scope) -> Iterator[dict[str, Any]]:
         if request.user_id is None:
-            audit.warning("exporting a whole tenant", extra={"tenant": self.tenant})
+            audit.info("exporting a whole tenant", extra={"tenant": self.tenant, "key": self.caller})
         return transfer.export_rows(self.runtime, self.tenant, request.user_id)
 
     def restore(self, request: api.Rows) -> api.Imported:

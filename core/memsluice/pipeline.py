@@ -23,6 +23,9 @@ class Pipeline(Protocol):
     def catch_up(self, subject: Subject) -> None:
         """See that all the subject's background work is done soon."""
 
+    def require_ready(self) -> None:
+        """Raises if `submit` would fail."""
+
     def checks(self) -> tuple[list[Check], dict[str, int]]:
         """What is wrong with it, if anything, and each stage's lag."""
 
@@ -67,6 +70,9 @@ class InlinePipeline:
                 sweep = partial(_sweep, extraction, evolution)
                 self._background = extraction, evolution, Sweeper(sweep, self._runtime.settings.consolidate_seconds)
             return self._background
+
+    def require_ready(self) -> None:
+        self._runtime.manifests.require_writable()
 
     def checks(self) -> tuple[list[Check], dict[str, int]]:
         return [], {}

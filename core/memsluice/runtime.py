@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
+from importlib.util import find_spec
 from typing import TYPE_CHECKING
 
 from memsluice.construct.embedding import Embedder
@@ -102,17 +103,21 @@ def embedded_runtime(settings: Settings) -> Runtime:
     return Runtime(settings, SqliteIndex(database), SqliteShelf(database), SqliteStateStore(database))
 
 
-def cluster_runtime(settings: Settings) -> Runtime:
-    """Connects lazily, so it can be built while the services are down."""
+def require_cluster(settings: Settings) -> Settings:
     if not settings.opensearch_url:
         raise Misconfigured("this command works on the cluster: set MEMSLUICE_OPENSEARCH_URL")
-    try:
-        from memsluice.stores.opensearch.connection import Connection
-        from memsluice.stores.opensearch.index import OpenSearchIndex
-        from memsluice.stores.opensearch.shelf import OpenSearchShelf
-        from memsluice.stores.redis import RedisAttempts, RedisStateStore
-    except ImportError as error:
-        raise Misconfigured(f"the cluster needs {error.name}: install memsluice[cluster]") from None
+    if not all(map(find_spec, ("aiokafka", "faust", "opensearchpy", "orjson", "redis"))):
+        raise Misconfigured("the cluster's libraries are missing: install memsluice[cluster]")
+    return settings
+
+
+def cluster_runtime(settings: Settings) -> Runtime:
+    """Connects lazily, so it can be built while the services are down."""
+    require_cluster(settings)
+    from memsluice.stores.opensearch.connection import Connection
+    from memsluice.stores.opensearch.index import OpenSearchIndex
+    from memsluice.stores.opensearch.shelf import OpenSearchShelf
+    from memsluice.stores.redis import RedisAttempts, RedisStateStore
 
     connection = Connection(settings)
     return Runtime(

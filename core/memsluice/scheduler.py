@@ -30,6 +30,7 @@ class Scheduler:
         self._tickets = itertools.count()
         self._running: set[Subject] = set()
         self._failures: dict[Subject, int] = {}
+        self._last_outage = ""
         self._stopped = False
         self.error: BaseException | None = None
         """Something other than an outage went wrong, and the process should stop."""
@@ -44,8 +45,9 @@ class Scheduler:
                 self._schedule(subject, delay)
 
     @property
-    def failing(self) -> bool:
-        return bool(self._failures)
+    def outage(self) -> str | None:
+        """What the subjects that are backing off last waited for."""
+        return self._last_outage if self._failures else None
 
     @property
     def overloaded(self) -> bool:
@@ -95,7 +97,7 @@ class Scheduler:
             try:
                 delay = self._work(subject)
             except Unavailable as error:
-                failures = self._failures.get(subject, 0) + 1
+                failures, self._last_outage = self._failures.get(subject, 0) + 1, str(error)
                 delay = min(_LONGEST_BACKOFF_SECONDS, 0.25 * 2 ** min(failures, 10))
                 metrics.RETRIES.labels(self._stage).inc()
                 log.warning("will retry", extra={"stage": self._stage, "cause": str(error)})

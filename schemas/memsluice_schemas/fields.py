@@ -3,6 +3,7 @@
 import json
 import math
 import re
+from collections.abc import Iterable, Mapping
 from datetime import UTC, datetime, timedelta
 from typing import Annotated, Any
 
@@ -86,8 +87,12 @@ def _metadata(value: Any) -> Any:
 
 def describe(error: ValidationError) -> str:
     """One line naming each bad field. It never repeats the input, which may be private."""
+    return describe_problems(error.errors(include_input=False)[:5])
+
+
+def describe_problems(problems: Iterable[Mapping[str, Any]]) -> str:
     causes = []
-    for problem in error.errors(include_input=False)[:5]:
+    for problem in problems:
         field = storable(".".join(map(str, problem["loc"])))[:80]
         cause = problem["msg"].removeprefix("Value error, ")
         causes.append(f"{field}: {cause}" if field else cause)

@@ -1,0 +1,1 @@
+"""The critic, as a Faust app."""

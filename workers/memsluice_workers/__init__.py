@@ -1,0 +1,1 @@
+"""The consumer loop, and the construct and evolution workers."""

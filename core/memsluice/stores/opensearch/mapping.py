@@ -5,10 +5,11 @@ from typing import Any
 import numpy as np
 
 from memsluice.entry import FORMAT, Entry
+from memsluice.errors import Misconfigured
 from memsluice.settings import Settings
 from memsluice.stores.index import microseconds
 from memsluice.stores.labels import labels_of, periods_of, scoped_terms, terms_of
-from memsluice.stores.opensearch.connection import Connection, failure
+from memsluice.stores.opensearch.connection import Connection
 
 _KEYWORD = {"type": "keyword"}
 _BODY = {"type": "text", "index": False}
@@ -47,8 +48,9 @@ def vector_mapping(width: int) -> dict[str, Any]:
     return {"properties": {"parts": {"type": "nested", "properties": {vector_field(width): vector}}}}
 
 
-def create_indexes(connection: Connection, settings: Settings) -> None:
-    """Safe to repeat."""
+def create_indexes(connection: Connection, settings: Settings) -> dict[str, str]:
+    """Safe to repeat. Says for each index what was done."""
+    outcomes = {}
     # A subject has thousands of vectors at most, so search is exact and no graph is built.
     entry_settings = {"number_of_shards": settings.shards, "knn": False}
     for alias, fields, own_settings in (
@@ -63,7 +65,9 @@ def create_indexes(connection: Connection, settings: Settings) -> None:
         }
         answer = connection.request("PUT", f"/{alias}-v{FORMAT}", definition, ignore=(400,))
         if "error" in answer and answer["error"]["type"] != "resource_already_exists_exception":
-            raise failure(400, answer["error"])
+            raise Misconfigured(f"OpenSearch refused to create {alias}: {answer['error']['reason']}")
+        outcomes[alias] = "exists" if "error" in answer else "created"
+    return outcomes
 
 
 def document(entry: Entry) -> dict[str, Any]:

@@ -1,0 +1,66 @@
+"""Limits on a request's size and on a subject's rate."""
+
+import math
+import threading
+import time
+from collections.abc import Iterable
+
+from cachetools import LRUCache
+from starlette.exceptions import HTTPException
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from memsluice import metrics
+from memsluice.errors import Throttled
+from memsluice.identity import Subject
+from memsluice_schemas.fields import MAX_BODY_BYTES
+
+_BURST_SECONDS = 5
+# Parsing costs memory by the bracket, not by the byte: 32 MB of "[]," would take a gigabyte.
+_MAX_CONTAINERS = 1_000_000
+
+
+class BodyLimit:
+    """Stops reading as soon as a body is too large, whatever its Content-Length said."""
+
+    def __init__(self, app: ASGIApp) -> None:
+        self._app = app
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        size = containers = 0
+
+        async def limited() -> Message:
+            nonlocal size, containers
+            message = await receive()
+            body = message.get("body", b"")
+            size += len(body)
+            containers += body.count(b"[") + body.count(b"{")
+            if size > MAX_BODY_BYTES or containers > _MAX_CONTAINERS:
+                limit = f"{MAX_BODY_BYTES // 2**20} MB or {_MAX_CONTAINERS:,} brackets"
+                raise HTTPException(413, f"the request holds more than {limit}: send smaller batches")
+            return message
+
+        await self._app(scope, limited, send)
+
+
+class RateLimit:
+    """A token bucket for each subject, so that one runaway client cannot fill a partition that others share."""
+
+    def __init__(self, per_second: float) -> None:
+        self._rate = per_second
+        self._burst = max(1.0, per_second * _BURST_SECONDS)
+        self._buckets: LRUCache[Subject, tuple[float, float]] = LRUCache(100_000)
+        self._lock = threading.Lock()
+
+    def admit(self, subjects: Iterable[Subject]) -> None:
+        now = time.monotonic()
+        with self._lock:
+            tokens = {subject: self._tokens(subject, now) for subject in subjects}
+            if (fewest := min(tokens.values())) < 1:
+                metrics.RATE_LIMITED.inc()
+                wait = math.ceil((1 - fewest) / self._rate)
+                raise Throttled(f"one user may publish {self._rate:g} requests a second", retry_after=wait)
+            self._buckets.update((subject, (left - 1, now)) for subject, left in tokens.items())
+
+    def _tokens(self, subject: Subject, now: float) -> float:
+        left, at = self._buckets.get(subject, (self._burst, now))
+        return min(self._burst, left + (now - at) * self._rate)

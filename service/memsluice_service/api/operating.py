@@ -1,0 +1,49 @@
+"""What every role serves: receipts, status, metrics and probes."""
+
+from fastapi import APIRouter, Request, Response
+from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
+
+from memsluice.engine import Engine
+from memsluice.errors import MemsluiceError, Unavailable
+from memsluice_schemas import api
+from memsluice_schemas.turns import Receipt
+from memsluice_service.api.access import Admin, Reader
+
+router = APIRouter()
+probes = APIRouter(include_in_schema=False)
+
+
+@router.post("/receipts", tags=["read"])
+def receipts(engine: Reader, query: api.ReceiptQuery) -> list[Receipt]:
+    """What became of these turns. `unknown` means still queued, or never published."""
+    return engine.receipts(query)
+
+
+@router.get("/status", tags=["admin"])
+def status(engine: Admin) -> api.Health:
+    """The services, each stage's lag, and the routing."""
+    return engine.health()
+
+
+@probes.get("/metrics")
+async def metrics() -> Response:
+    return Response(generate_latest(), media_type=CONTENT_TYPE_LATEST)
+
+
+@probes.get("/healthz")
+async def alive() -> str:
+    return "ok"
+
+
+@probes.get("/readyz")
+def ready(request: Request) -> str:
+    """A server that also reads stays ready while Kafka is down, so that recall goes on."""
+    engine: Engine = request.app.state.engine
+    try:
+        if request.app.state.role == "writer":
+            engine.pipeline.require_ready()
+        else:
+            engine.runtime.manifests.require_readable()
+    except MemsluiceError as error:
+        raise Unavailable(str(error)) from None
+    return "ok"

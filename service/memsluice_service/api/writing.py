@@ -1,0 +1,92 @@
+"""The write API, and administration."""
+
+from typing import Annotated
+
+from fastapi import APIRouter, Request, Response
+from fastapi import Query as InUrl
+
+from memsluice.identity import Subject
+from memsluice_schemas import api
+from memsluice_schemas.memories import MemoryView
+from memsluice_schemas.messages import DeadLetter
+from memsluice_schemas.turns import Receipt
+from memsluice_service.api.access import Admin, Writer
+
+router = APIRouter(tags=["write"])
+admin_router = APIRouter(tags=["admin"])
+
+
+@router.post("/turns", responses={202: {"model": list[Receipt], "description": "Durable, and still on its way"}})
+def publish(engine: Writer, batch: api.Publish, request: Request, response: Response) -> list[Receipt]:
+    """Publish turns. It answers once they are durable or, with `wait`, searchable."""
+    request.app.state.rate_limit.admit({Subject(engine.tenant, turn.user_id) for turn in batch.turns})
+    receipts = engine.publish(batch)
+    if any(receipt.status == "pending" for receipt in receipts):
+        response.status_code = 202
+    return receipts
+
+
+@router.post("/consolidate")
+def consolidate(engine: Writer, subject: api.SubjectRef) -> api.Backlog:
+    """Start a user's background work now, and say how much is left."""
+    return engine.consolidate(subject)
+
+
+@router.patch("/memory")
+def edit(engine: Writer, edit: api.MemoryEdit) -> MemoryView:
+    """Reword a memory, and remove the old words from the turns that stated it."""
+    return engine.edit(edit)
+
+
+@router.delete("/memory")
+def delete(engine: Writer, memory: Annotated[api.MemoryRef, InUrl()]) -> api.Erased:
+    """Erase a memory, its repeats, and the words that stated them."""
+    return engine.delete(memory)
+
+
+@router.post("/forget")
+def forget(engine: Writer, request: api.Forget) -> api.Erased:
+    """Erase a user, or one of their dialogues, for good."""
+    return engine.forget(request)
+
+
+@admin_router.delete("/tenant")
+def forget_tenant(engine: Admin) -> api.Erased:
+    """Erase every user of the key's tenant."""
+    return engine.forget_tenant()
+
+
+@admin_router.delete("/erasures")
+def lift_erasure(engine: Admin, scope: Annotated[api.Scope, InUrl()]) -> api.Erased:
+    """Let erased turns be stored again."""
+    return engine.lift_erasure(scope)
+
+
+@admin_router.post("/import")
+def restore(engine: Admin, rows: api.Rows) -> api.Imported:
+    """Restore rows of an export, in their order."""
+    return engine.restore(rows)
+
+
+@admin_router.get("/dead-letters")
+def dead_letters(engine: Admin, paging: Annotated[api.Paging, InUrl()]) -> api.Page[DeadLetter]:
+    """Messages that could not be processed, without their payloads."""
+    return engine.dead_letters(paging)
+
+
+@admin_router.get("/dead-letter")
+def dead_letter(engine: Admin, letter: Annotated[api.LetterRef, InUrl()]) -> DeadLetter:
+    """One dead letter, with its payload."""
+    return engine.dead_letter(letter)
+
+
+@admin_router.post("/dead-letter/replay")
+def replay(engine: Admin, request: api.Replay) -> Receipt:
+    """Try a dead letter again."""
+    return engine.replay(request)
+
+
+@admin_router.delete("/dead-letter")
+def discard(engine: Admin, letter: Annotated[api.LetterRef, InUrl()]) -> DeadLetter:
+    """Drop a dead letter."""
+    return engine.discard(letter)

@@ -1,0 +1,92 @@
+"""A Kafka message as the stages see it, and the dead letter for one that cannot be used."""
+
+import json
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Any, TypeVar
+
+from pydantic import BaseModel, TypeAdapter, ValidationError
+
+from memsluice.errors import InvalidInput
+from memsluice.identity import digest
+from memsluice.text.secrets import mask, mask_values
+from memsluice_schemas.fields import DEFAULT_TENANT, Identifier, Tenant, describe, storable
+from memsluice_schemas.messages import DeadLetter, Stage
+
+Message = TypeVar("Message", bound=BaseModel)
+
+_KEPT_CHARS = 1_000_000
+_IDENTIFIER = TypeAdapter(Identifier)
+_TENANT = TypeAdapter(Tenant)
+
+
+@dataclass(frozen=True)
+class Delivery:
+    topic: str
+    partition: int
+    offset: int
+    key: bytes | None
+    value: bytes | None
+    appended_at: datetime
+    headers: dict[str, bytes]
+
+    @property
+    def origin(self) -> str:
+        return f"{self.topic}:{self.partition}:{self.offset}"
+
+
+def parse(delivery: Delivery, model: type[Message]) -> Message:
+    try:
+        # The standard parser accepts half a surrogate pair, which the models then repair.
+        return model.model_validate(json.loads(delivery.value or b""))
+    except ValidationError as error:
+        raise InvalidInput(describe(error)) from None
+    except json.JSONDecodeError as error:
+        raise InvalidInput(f"not JSON: {error.msg} at character {error.pos}") from None
+    except (ValueError, RecursionError):
+        raise InvalidInput("not JSON in UTF-8, or nested too deeply") from None
+
+
+def unusable(delivery: Delivery, stage: Stage, cause: str, mask_secrets: bool) -> DeadLetter:
+    """It names whatever owner can be made out, so that erasing them erases it too."""
+    fields: dict[str, Any] = {}
+    payload: str | None = (delivery.value or b"").decode(errors="replace")[:_KEPT_CHARS]
+    with suppress(ValueError, RecursionError):
+        if isinstance(parsed := json.loads(delivery.value or b""), dict):
+            fields = parsed["turn"] if isinstance(parsed.get("turn"), dict) else parsed
+    if fields.get("remember") == "never":
+        payload = None
+    elif payload and mask_secrets:
+        payload = _masked(payload)
+
+    key_tenant, _, key_user = (delivery.key or b"").decode(errors="replace").partition("/")
+    user_id, tenant = _valid(_IDENTIFIER, fields.get("user_id")), fields.get("tenant") or DEFAULT_TENANT
+    if user_id is None:
+        user_id, tenant = _valid(_IDENTIFIER, key_user), key_tenant
+    return DeadLetter(
+        id=digest(delivery.origin, delivery.appended_at.isoformat(), size=8),
+        stage=stage,
+        cause=cause,
+        received_at=delivery.appended_at,
+        origin=delivery.origin,
+        payload=storable(payload),
+        tenant=_valid(_TENANT, tenant) if user_id else None,
+        user_id=user_id,
+        turn_id=_valid(_IDENTIFIER, fields.get("id")),
+        session_id=_valid(_IDENTIFIER, fields.get("session_id")),
+    )
+
+
+def _masked(payload: str) -> str:
+    try:
+        return json.dumps(mask_values(json.loads(payload)), ensure_ascii=False)
+    except (ValueError, RecursionError):
+        return mask(payload)
+
+
+def _valid(adapter: TypeAdapter[str], value: Any) -> str | None:
+    try:
+        return adapter.validate_python(value)
+    except ValidationError:
+        return None

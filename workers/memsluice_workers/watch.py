@@ -1,0 +1,87 @@
+"""Watches a stage's services and its topic: readiness, lag, and messages lost to retention."""
+
+import threading
+from collections.abc import Callable, Collection, Sequence
+from datetime import datetime
+
+from memsluice import metrics
+from memsluice.arrivals import now
+from memsluice.errors import Unavailable
+from memsluice.identity import Subject, digest
+from memsluice.kafka.admin import Admin
+from memsluice.runtime import Runtime
+from memsluice_schemas.messages import DeadLetter, Stage
+from memsluice_workers.inbox import Delivery
+
+_INTERVAL_SECONDS = 5
+
+
+class Watch:
+    def __init__(
+        self,
+        stage: Stage,
+        runtime: Runtime,
+        partitions: Callable[[], Collection[int]],
+        report: Callable[[DeadLetter], None],
+    ) -> None:
+        self._stage = stage
+        self._runtime = runtime
+        self._partitions = partitions
+        self._report = report
+        self._admin = Admin(runtime.settings)
+        self._next_offsets: dict[int, int] = {}
+        self._stopped = threading.Event()
+        self.partition_count = 1
+        self.problem: str | None = "starting"
+        self.error: BaseException | None = None
+        self.handling_since: datetime | None = None
+        """When the oldest message of the batch in hand was published."""
+        metrics.BACKLOG_AGE.labels(stage).set_function(self._backlog_age)
+
+    def look(self) -> None:
+        self._runtime.manifests.require_writable()
+        self._runtime.states.shadow(Subject("", ""))
+        progress = self._admin.progress(self._stage)[self._stage]
+        self.partition_count = len(progress)
+        metrics.LAG.labels(self._stage).set(sum(progress[each].lag for each in self._partitions() if each in progress))
+        if self.problem:
+            metrics.RETENTION.set(self._admin.retention_seconds(self._stage))
+
+    def notice_gaps(self, deliveries: Sequence[Delivery]) -> None:
+        """A consumer silently jumps over what retention has deleted. That loss must be loud."""
+        firsts = {each.partition: each.offset for each in reversed(deliveries)}
+        jumped = [each for each, offset in firsts.items() if offset > self._next_offsets.get(each, 0)]
+        progress = self._admin.progress(self._stage)[self._stage] if jumped else {}
+        for partition in jumped:
+            read_to = max(progress[partition].committed, self._next_offsets.get(partition, 0))
+            if (lost := min(progress[partition].first, firsts[partition]) - read_to) > 0:
+                origin = f"{deliveries[0].topic}:{partition}:{read_to}"
+                cause = f"{lost:,} messages outlived topic retention unread: their producers must publish them again"
+                self._report(
+                    DeadLetter(
+                        id=digest(origin, size=8), stage=self._stage, cause=cause, received_at=now(), origin=origin
+                    )
+                )
+                metrics.EXPIRED.labels(self._stage).inc(lost)
+        self._next_offsets.update((each.partition, each.offset + 1) for each in deliveries)
+
+    def start(self) -> None:
+        self.problem = None
+        threading.Thread(target=self._run, name="watch", daemon=True).start()
+
+    def stop(self) -> None:
+        self._stopped.set()
+
+    def _run(self) -> None:
+        while not self._stopped.wait(_INTERVAL_SECONDS):
+            try:
+                self.look()
+                self.problem = None
+            except Unavailable as error:
+                self.problem = str(error)
+            except Exception as error:  # noqa: BLE001
+                self.error = error
+
+    def _backlog_age(self) -> float:
+        since = self.handling_since
+        return (now() - since).total_seconds() if since else 0
