@@ -10,13 +10,21 @@ _MAX_UNSPACED_CHARS = 10
 
 _ECHO = r"(?:I|we|it|s?he|they)(?: (?:do|did|am|are|is|have|was|can|does)|['’]m)"
 _YES = regex.compile(
-    rf"(?:(?:yes+|yeah?|yep|yup|yah?|aye|sure|correct|indeed|of course|definitely|absolutely|that['’]?s right|{_ECHO})\b\W*)+",
+    r"(?:(?:yes+|yeah?|yep|yup|yah?|aye|sure|correct|indeed|of course|definitely|absolutely|that['’]?s right"
+    rf"|{_ECHO})\b\W*+)++",
     regex.I,
 )
-_NO = regex.compile(rf"(?:(?:no+|nope|nah|never|none|not (?:really|at all)|{_ECHO}(?:n?['’]?t| not))\b\W*)+", regex.I)
+_NO = regex.compile(rf"(?:(?:no+|nope|nah|never|none|not (?:really|at all)|{_ECHO}(?:n?['’]?t| not))\b\W*+)++", regex.I)
 _OWN_SUBJECT = regex.compile(r"^(?:my|our|s?he|they|you|there|this|that)\b|\b(?:i|im|ive|we)\b|[我私]", regex.I)
-_HAS_VERB = regex.compile(r"\b(?:is|are|was|were|has|have|had|will|can)\b|\w['’](?:s|re) ", regex.I)
-_IT_IS = regex.compile(r"^(?:it['’]?s|it is|that['’]d be|that would be|probably|definitely|just|mostly) ", regex.I)
+_HAS_VERB = regex.compile(r"^it\b|\b(?:is|are|was|were|has|have|had|will|can|been|me|my|our)\b|\w['’]re ", regex.I)
+_PLEASANTRY = regex.compile(
+    r"(?:hey|hi|hello|thanks|thank you|thx|wow|congrats|sorry|lol|haha|hm+|good question)\b", regex.I
+)
+_MINE = regex.compile(r"(?:(?:with|for|at|to) )?my (?:\w+\W*|\w+ (?-i:\p{Lu})\w+\W*)", regex.I)
+_RETURNED = regex.compile(r"(?:(?:how|what) about |and )?(?:you|u|yourself)\W*", regex.I)
+_IT_IS = regex.compile(
+    r"^(?:(?:it['’]?s|it is)(?! been)|that['’]d be|that would be|probably|definitely|just|mostly) ", regex.I
+)
 _POLAR = regex.compile(r"(?P<verb>are|were|do|did|have|can|will) you (?:ever )?(?P<rest>.+)", regex.I)
 _POLAR_FORMS = {
     "are": ("I am", "I am not"), "were": ("I was", "I was not"), "do": ("I", "I don't"), "did": ("I did", "I didn't"),
@@ -27,6 +35,7 @@ _COURTESY = regex.compile(
 )
 # A question that these words are in can't be turned round safely.
 _TANGLED = regex.compile(r"\b(?:or|you|I|me|my|we|us|it|that|them|and)\b|[,;:]", regex.I)
+_TANGLED_ANSWER = regex.compile(r"\b(?:but|too|same|though|depends|you)\b", regex.I)
 _PREPOSITION = regex.compile(r"(?:in|at|on|near|from|for|with|by|to|since|outside|about|around)\b", regex.I)
 # A question, the statement that it becomes, and the preposition that a bare answer needs.
 _OPEN_QUESTIONS = [
@@ -57,7 +66,7 @@ def last_question(text: str) -> str | None:
     """The question that a turn leaves open, if it is among its last three units."""
     tail = text[-600:]
     units = [trimmed(tail[start:end]) for start, end in split_sentences(tail)[-3:]]
-    return next((unit for unit in reversed(units) if is_question(unit)), None)
+    return next((unit for unit in reversed(units) if is_question(unit) and not _RETURNED.fullmatch(unit)), None)
 
 
 def is_yes_or_no(answer: str) -> bool:
@@ -71,7 +80,10 @@ def is_short_answer(answer: str) -> bool:
     words = _IT_IS.sub("", trimmed(answer))
     if regex.search(r"[\p{Han}\p{Hiragana}\p{Thai}]", words) and len(words) > _MAX_UNSPACED_CHARS:
         return False
-    return len(words.split()) <= _MAX_WORDS and not (_OWN_SUBJECT.search(words) or _HAS_VERB.search(words))
+    if len(words.split()) > _MAX_WORDS or _PLEASANTRY.match(words):
+        return False
+    is_noun_phrase = _MINE.fullmatch(words)
+    return bool(is_noun_phrase) or not (_OWN_SUBJECT.search(words) or _HAS_VERB.search(words))
 
 
 def joined(question: str, answer: str) -> str:
@@ -86,7 +98,7 @@ def _polar(question: str, answer: str) -> str | None:
     if not match or _TANGLED.search(match["rest"]):
         return None
     denied = bool(_NO.fullmatch(answer))
-    rest = match["rest"] if denied else regex.sub(r"\bany ", "", match["rest"])
+    rest = match["rest"] if denied else regex.sub(r"\bany( |(?=thing|one|where))", _some, match["rest"])
     return f"{_POLAR_FORMS[match['verb'].lower()][denied]} {_as_mine(rest)}"
 
 
@@ -97,7 +109,7 @@ def _open(question: str, answer: str) -> str | None:
     value = _IT_IS.sub("", trimmed(answer[yes.end() :] if yes else answer, capitalise=False)).rstrip(".! ")
     for pattern, statement, preposition in _OPEN_QUESTIONS:
         match = pattern.fullmatch(question)
-        if not match or not value or _TANGLED.search(match.groupdict().get("a", "")):
+        if not match or not value or _TANGLED_ANSWER.search(value) or _TANGLED.search(match.groupdict().get("a", "")):
             continue
         if "{answer} {a}" in statement and " " in value:
             return None
@@ -105,6 +117,11 @@ def _open(question: str, answer: str) -> str | None:
             value = f"{preposition} {value}"
         return statement.format(answer=value, **{name: _as_mine(words) for name, words in match.groupdict().items()})
     return None
+
+
+def _some(match: "regex.Match[str]") -> str:
+    """ "Any pets" becomes "pets", and "anything" becomes "something"."""
+    return "" if match[1] else "some"
 
 
 def _as_mine(words: str) -> str:

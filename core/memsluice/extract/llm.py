@@ -8,9 +8,8 @@ from datetime import date
 import regex
 
 from memsluice.entry import Entry
-from memsluice.extract.dimensions import MAX_KEYWORDS, MAX_PHRASE_CHARS
 from memsluice.extract.draft import Draft
-from memsluice.extract.keywords import keywords_of
+from memsluice.extract.keywords import MAX_KEYWORDS, keywords_of
 from memsluice.extract.prompt import (
     CONTEXT_ID,
     INSTRUCTIONS,
@@ -29,6 +28,7 @@ from memsluice.text.terms import terms
 from memsluice_schemas.memories import Dimensions, Period
 
 MAX_STATEMENT_CHARS = 1_000
+MAX_PHRASE_CHARS = 200
 
 _ISO = regex.compile(r"(1[89]\d\d|2[01]\d\d)(?:-(\d\d)(?:-(\d\d)(?:[T ][\d:.+Z-]*)?)?)?", regex.A)
 _NOTHING = frozenset(["", "null", "none", "n/a", "unknown"])

@@ -1,7 +1,7 @@
 """The extractor that needs no LLM. It keeps the speaker's words, and rewrites only what can't stand alone."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import timedelta
 
 import regex
@@ -12,7 +12,8 @@ from memsluice.extract.dimensions import dimensions_of
 from memsluice.extract.draft import Draft
 from memsluice.extract.people import subject_of
 from memsluice.extract.pronouns import Said, resolve
-from memsluice.extract.wording import breaks_off, continues, is_personal, is_question, trimmed
+from memsluice.extract.wording import breaks_off, continues, is_personal, is_question, substance, trimmed
+from memsluice.text.clauses import with_subject
 from memsluice.text.sentences import MAX_SENTENCE_CHARS, split_sentences
 from memsluice.text.tense import tense_of
 from memsluice.text.terms import terms
@@ -21,15 +22,15 @@ from memsluice_schemas.messages import Sentence
 
 _LIKELY = 0.5
 _PLAUSIBLE = 0.25
+_IMAGE, _CODE = "[image: ", "```"
 _BURST = timedelta(minutes=3)
 _SAME_CONVERSATION = timedelta(hours=6)
 _TYPES: dict[str, MemoryType] = {
     "fact": "fact", "passing": "fact", "profile": "profile",
     "plan": "episodic", "event": "episodic", "milestone": "episodic",
 }  # fmt: skip
-_IMAGE = regex.compile(r"\[image: (.+)\]", regex.S)
-_LEANS_BACK = regex.compile(r"(?:it|its|they|that|this(?= (?:is|was|has)\b)|which|s?he|both)\b", regex.I)
-_SHARED_SUBJECT = regex.compile(r"and (?=(?:am|work|live|have|speak|drive|own) )", regex.I)
+_LISTENER = regex.compile(r"\b(?:you|your|ur)\b", regex.I)
+_LEANS_BACK = regex.compile(r"(?:it|its|they|their|that|this(?= (?:is|was|has)\b)|which|s?he|his|her|both)\b", regex.I)
 
 
 @dataclass
@@ -41,6 +42,8 @@ class _Point:
     end: int
     label: str
     worth: float
+    substance: int
+    completed: bool
 
 
 def extract_local(entry: Entry, context: Sequence[Entry]) -> list[Draft]:
@@ -63,19 +66,16 @@ def _points(entry: Entry, dialogue: Sequence[Entry]) -> list[_Point]:
     for sentence in sentences:
         words = entry.text[sentence.start : sentence.end]
         completed = None
-        if dialogue and len(points) < 2 and all(point.worth < _LIKELY for point in points):
+        if dialogue and len(points) < 2 and not any(point.completed or point.substance for point in points):
             completed = _completed(words, entry, dialogue, first=not points)
-        if image := _IMAGE.fullmatch(words):
-            points.append(
-                _Point(f"I shared an image: {image[1]}", sentence.start, sentence.end, "event", sentence.worth)
-            )
-            continue
-        if points and (shared := _SHARED_SUBJECT.match(words)):
-            words = f"{'We' if points[-1].statement.lower().startswith('we') else 'I'} {words[shared.end() :]}"
-        statement = resolve(completed or trimmed(words), earlier, speakers)
-        points.append(_Point(statement, sentence.start, sentence.end, sentence.label, sentence.worth))
-        if terms(statement):
-            earlier.append(Said(statement))
+        statement = completed or trimmed(with_subject(words, points[-1].statement) if points else words)
+        if not words.startswith((_IMAGE, _CODE)):
+            statement = resolve(statement, earlier, speakers)
+            earlier += [Said(statement)] if terms(statement) else []
+        telling = substance(statement, speakers)
+        points.append(
+            _Point(statement, sentence.start, sentence.end, sentence.label, sentence.worth, telling, bool(completed))
+        )
     return points
 
 
@@ -92,13 +92,13 @@ def _said(other: Entry, entry: Entry) -> list[Said]:
         return [Said(other.text[-MAX_SENTENCE_CHARS:], own, other.speaker)]
     resolved = {record.start: record.statement for record in other.records}
     texts = (resolved.get(one.start) or other.text[one.start : one.end] for one in other.sentences[-4:])
-    return [Said(text, own, other.speaker) for text in texts]
+    return [Said(text, own, other.speaker) for text in texts if not text.startswith(_IMAGE)]
 
 
 def _completed(words: str, entry: Entry, dialogue: Sequence[Entry], *, first: bool) -> str | None:
     """A turn's opening words, joined to the question that they answer or the message that they continue."""
     previous = dialogue[-1]
-    if is_question(words) or words.startswith(("[image: ", "```")):
+    if is_question(words) or words.startswith((_IMAGE, _CODE)):
         return None
     if _is_own(previous, entry) and first and abs(entry.time - previous.time) <= _BURST:
         last = _said(previous, entry)[-1:]
@@ -121,48 +121,60 @@ def _with_dependants(points: Sequence[_Point], entry: Entry) -> list[_Point]:
     for before, point in zip([None, *points], points, strict=False):
         if point.worth < _LIKELY or not _states_something(point):
             continue
-        leans = _LEANS_BACK.match(point.statement)
-        if (
-            leans
-            and kept
-            and before
-            and kept[-1].end == before.end
-            and point.end - kept[-1].start <= MAX_SENTENCE_CHARS
-        ):
-            host = kept.pop()
-            statement = host.statement + entry.text[host.end : point.end]
-            kept.append(_Point(statement, host.start, point.end, host.label, host.worth))
-        elif not leans or len(terms(point.statement)) > 2:
+        host = kept[-1] if kept and before and kept[-1].end == before.end else None
+        if host and _LEANS_BACK.match(point.statement) and point.end - host.start <= MAX_SENTENCE_CHARS:
+            # From the host's last character, in case that is a comma that its statement lost.
+            rest = entry.text[host.end - (entry.text[host.end - 1] in ",;") : point.end]
+            kept[-1] = replace(host, statement=host.statement + rest, end=point.end)
+        elif _stands_alone(point):
             kept.append(point)
     return kept
 
 
 def _states_something(point: _Point) -> bool:
     statement = point.statement
-    if (
-        statement.startswith("```")
-        or answers.is_yes_or_no(statement)
-        or breaks_off(statement)
-        and len(terms(statement)) < 2
-    ):
+    if not point.substance or statement.startswith(_CODE) or answers.is_yes_or_no(statement):
         return False
-    return bool(terms(statement)) and (not is_question(statement) or is_personal(statement))
+    if point.substance < 2 and breaks_off(statement):
+        return False
+    return point.completed or is_personal(statement) or not is_question(statement)
+
+
+def _stands_alone(point: _Point) -> bool:
+    """The less a sentence is tied to its speaker, the more it must say."""
+    loose = bool(_LEANS_BACK.match(point.statement))
+    impersonal = not is_personal(point.statement) and (loose or point.label == "detail")
+    return point.completed or point.substance > loose + impersonal
 
 
 def _last_resort(points: Sequence[_Point], entry: Entry) -> list[_Point]:
     """The gate kept the turn though no sentence stands out: take its best, unless that would be junk."""
+    usable = [point for point in points if _states_something(point)]
     if entry.decision.override in ("forced", "language"):
-        usable = [point for point in points if _states_something(point)] or list(points)
-    else:
-        plausible = [point for point in points if point.worth >= _PLAUSIBLE and _states_something(point)]
-        usable = [point for point in plausible if point.worth >= _LIKELY or not is_question(point.statement)]
+        usable = usable or list(points)
+    elif entry.decision.override != "conflict":
+        usable = [point for point in usable if _is_plain_statement(point)]
     return [max(usable, key=lambda point: point.worth)] if usable else []
+
+
+def _is_plain_statement(point: _Point) -> bool:
+    if point.worth >= _LIKELY:
+        return point.substance > 1 or not _LEANS_BACK.match(point.statement)
+    if point.worth < _PLAUSIBLE or not _stands_alone(point):
+        return False
+    if point.completed:
+        return True
+    # A reaction is about the listener, and a request is for now, unless the speaker is in it.
+    tells = is_personal(point.statement) or point.label not in ("filler", "reaction", "request")
+    return tells and not is_question(point.statement) and not _LISTENER.search(point.statement)
 
 
 def _draft(point: _Point, entry: Entry) -> Draft:
     dimensions = dimensions_of(point.statement, entry.time)
     # The classifier can't read the language, so its label says nothing.
     label = "" if entry.decision.override == "language" else point.label
+    if point.statement.startswith(_IMAGE):
+        label = "event"
     happened = dimensions.time is not None or (label not in _TYPES and tense_of(point.statement) == "past")
     return Draft(
         statement=point.statement,

@@ -5,14 +5,15 @@ from typing import Literal
 
 import regex
 
-from memsluice.text.date_rules import CUES
+from memsluice.text.date_words import CALENDAR_WORDS
 from memsluice.text.terms import STOP_WORDS
 
 Kind = Literal["she", "he", "either", "they"]
 
 _RELATIONS: dict[Kind, str] = {
     "she": """mother mum mom mama mommy mummy sister sis daughter wife girlfriend gf fiancée fiancee aunt auntie niece
-        grandmother grandma granny gran nan nana granddaughter stepmother stepmom stepdaughter landlady girl woman lady""",
+        grandmother grandma granny gran nan nana granddaughter stepmother stepmom stepdaughter landlady girl
+        woman lady""",
     "he": """father dad papa daddy brother bro son husband hubby boyfriend bf fiancé uncle nephew grandfather grandpa
         grandad granddad grandson stepfather stepdad stepson boy man guy""",
     "either": """friend buddy pal mate neighbour neighbor colleague coworker co-worker boss manager supervisor partner
@@ -26,34 +27,31 @@ _RELATIONS: dict[Kind, str] = {
 }
 _KIND_OF = {word: kind for kind, words in _RELATIONS.items() for word in words.split()}
 _NAME = r"(?-i:(?:(?:Dr|Mr|Mrs|Ms|Prof)\.?\ )?\p{Lu}\p{Ll}++(?:[\ -]\p{Lu}\p{Ll}++)?+)"
-_HUMAN_VERB = (
-    r"(?:(?:just|also|recently|finally)\ )?(?:came|said|says|told|lives|lived|works|called|rang|texted|got|started|moved"
-    r"|visited|loves|likes|hates|wants|asked|gave|bought|went|plays|teaches|studies|turned|joined|quit|left|invited"
-    r"|stopped\ by|dropped\ by|has\ an?|is\ (?:my|our|an?|allergic|coming|visiting|moving|learning|getting|staying)|from\ work|and\ I)\b"
-)
+_HUMAN_VERB = r"""(?:(?:just|also|recently|finally)\ )?(?:came|said|says|told|lives|lived|works|called|rang|texted|got
+    |started|moved|visited|loves|likes|hates|wants|asked|gave|bought|went|plays|teaches|studies|turned|joined|quit|left
+    |invited|stopped\ by|dropped\ by|has\ an?|from\ work|and\ I
+    |is\ (?:my|our|an?|allergic|coming|visiting|moving|learning|getting|staying))\b"""
 _MENTION = regex.compile(
     rf"""\b(?:
-      (?:(?P<name>{_NAME})(?:,|\ is)\ )?
+      (?:(?P<name>{_NAME})(?:,(?=\ my\ [\p{{L}}\ -]{{3,30}},)|\ is)\ )?
       (?P<phrase>(?P<owner>my|our|your|an?|the|this|his|her|their|two|three)
         \ (?:(?!(?:{"|".join(sorted(STOP_WORDS))})\ )[\p{{L}}\d'’-]+\ ){{0,2}}?
         (?P<relation>{"|".join(sorted(_KIND_OF, key=len, reverse=True))})(?:-in-law)?)(?![\p{{L}}-])
       (?:(?:,|['’]s\ name\ is|,?\ (?:is\ |who['’]s\ )?(?:called|named))?\ (?P<name>{_NAME})
         |\ (?:is\ )?(?:called|named)\ (?P<name>\p{{L}}+)|\ (?P<name>(?-i:\p{{Ll}}{{3,}}))(?=\ {_HUMAN_VERB}))?
-    | (?<=\b(?:with|met|saw|told|asked|married|dating|named|called|texted|invited|and)\ )(?P<name>{_NAME})
+    | (?<=\b(?:with|met|saw|told|asked|married|dating|named
+        |called|texted|invited|and|name\ is|name['’]s)\ )(?P<name>{_NAME})
     | (?P<name>{_NAME})(?=\ {_HUMAN_VERB})
     )""",
     regex.I | regex.X,
 )
-_NOT_NAMES = (
-    STOP_WORDS
-    | CUES.keys() - {"april", "june", "jan"}
-    | frozenset(
-        """today yesterday tomorrow tonight life work nature music art everyone everything someone something nobody nothing
-    people things yeah yes well wow hey thanks recently finally lately actually also still never always really even
-    already one sure last next oh""".split()  # noqa: SIM905
-    )
-)
+_OPENING_WORDS = """today yesterday tomorrow tonight life work nature music art everyone everything someone something
+    nobody nothing people things yeah yes well wow hey thanks recently finally lately actually also still never always
+    really even already one sure last next oh let family time"""
+_NOT_NAMES = STOP_WORDS | (CALENDAR_WORDS - {"april", "june", "jan"}) | set(_OPENING_WORDS.split())
+_NAME_IN_FRONT = regex.compile(r"(\p{Lu}\p{Ll}+)(?:['’]s| is| was| has) ")
 _NOT_THE_SUBJECT = regex.compile(r",? (?:and|&) (?:I|me)\b", regex.I)
+_COULD_BE_A_THING = regex.compile(r" (?:is an?|has an?|got|started|went|left|gave|turned|came|works)\b")
 _OPENING = regex.compile(r"(?:(?:yesterday|today|tomorrow|recently|now|(?:last|next|this|on|in) \w+),? )?", regex.I)
 
 
@@ -77,6 +75,12 @@ def people_in(sentence: str) -> list[Person]:
     return people
 
 
+def may_open_with_a_name(sentence: str) -> bool:
+    """ "Oliver's hilarious" is too weak a sign to name anyone, but enough to cast doubt on someone else."""
+    opening = _NAME_IN_FRONT.match(sentence)
+    return bool(opening and _is_name(opening[1]))
+
+
 def _is_name(words: str) -> bool:
     return words.split()[0].lower() not in _NOT_NAMES and not (len(words) > 5 and words.endswith(("ing", "ed")))
 
@@ -90,7 +94,7 @@ def subject_of(statement: str, speaker: str | None) -> str | None:
     person = next((one for one in people_in(statement) if one.start == at), None)
     if person is None or _NOT_THE_SUBJECT.match(statement, person.end):
         return speaker
-    if person.name:
+    if person.name and (person.phrase or not _COULD_BE_A_THING.match(statement, person.end)):
         return person.name
     owner, _, relation = (person.phrase or "").partition(" ")
     if owner.lower() not in ("my", "our"):

@@ -6,14 +6,14 @@ from dataclasses import dataclass
 import regex
 
 from memsluice.extract.dimensions import named_place
-from memsluice.extract.people import Person, people_in
+from memsluice.extract.people import Person, may_open_with_a_name, people_in
 from memsluice.text.terms import STOP_WORDS
 
 _PERSONAL = regex.compile(
     r"\b(?P<word>she|he|her|him|his|they)(?:['’](?P<verb>s|re|ll|d|ve)|(?<=s?he)(?P<verb>s))?\b", regex.I
 )
 _IT = regex.compile(
-    r"""^(?:it(?:['’]?(?P<verb>s))?)\b(?!(?:\ \w+){0,4}?\ (?:to|that|how|when|if|time|raining|snowing|while)\b)
+    r"""^(?:it(?:['’]?(?P<verb>s))?)\b(?!(?:\ \w+){0,4}?\ (?:to|that|how|when|if|time|raining|snowing|while|be)\b)
     | (?<=^(?:I|we)\ (?:bought|got|use|keep|named|found|sold|ride|drive|play|built|made|finished|read)\ )it\b""",
     regex.I | regex.X,
 )
@@ -22,7 +22,7 @@ _THING = regex.compile(
       (?:bought|got|have|own|drive|ride|adopted|built|made|found|ordered|wrote|read|watched|joined|opened|attended|planted)
       \ (?:an?|the|this|my)\ (?P<thing>[\p{L}\d-]+(?:\ [\p{L}\d-]+){0,2}?)
       (?:\ (?:yesterday|today|recently|(?:last|this|on)\ \w+|\w+\ \w+\ ago))?[.!,]*$
-    | ^(?P<own>(?:my|our)\ (?P<thing>[\p{L}-]+(?:\ [\p{L}-]+)?))\ (?:is|was|broke|arrived)\b(?!.*\b(?:an?|the|my)\b)""",
+    | ^(?P<own>(?:my|our)\ (?P<thing>[\p{L}-]+(?:\ [\p{L}-]+)?))\ (?:is|was|broke|arrived)(?:\ [\w-]+){0,2}[.!,]*$""",
     regex.I | regex.X,
 )
 _THERE = regex.compile(
@@ -35,7 +35,7 @@ _SPELT_OUT = {"s": " is", "re": " are", "ll": " will", "ve": " have", "d": "'d",
 _PERFECT = regex.compile(r" (?:(?:just|always|never|already|also) )?(?:been|got|had|gone|done|taken|become|made|won)\b")
 _PARTICIPLE = regex.compile(r" (?:(?:just|always|never|already|also) )?\w+(?:ed|en)\b")
 _AFTER_OBJECT = STOP_WORDS - {"own"} | {"yesterday", "today", "tomorrow", "last", "next", "every", "back", "home"}
-_REACH = 4
+_REACH = 3
 
 
 @dataclass(frozen=True)
@@ -71,10 +71,12 @@ def _personal(statement: str, earlier: Sequence[Said], speakers: set[str]) -> st
             name = _reference(people[0], said)
             if name is None:
                 break
+            if regex.match(r" name(?: is|['’]s) ", rest) and people[0].name:
+                break
             following = rest.split()[0].strip(".,!?").lower() if rest.startswith(" ") and rest.strip() else "the"
             owns = word == "his" or (word == "her" and following not in _AFTER_OBJECT)
             return _replaced(statement, pronoun, f"{name}'s" if owns else name)
-        if _PERSONAL.search(said.text) and not any(people_in(one.text) for one in earlier):
+        if may_open_with_a_name(said.text):
             break
     return statement
 

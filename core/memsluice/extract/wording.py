@@ -2,14 +2,17 @@
 
 import regex
 
+from memsluice.text.terms import terms
+
 _FILLER = regex.compile(
     r"""(?:
-      (?:(?:ha){2,}h?|hah?|lol|lmao|omg|oh+|ah+|um+|uh+|hm+|ugh|wow|yeah|yep|yup|ok(?:ay)?|btw|fyi|tbh|ngl|anyways?|by\ the\ way
-        |and|but|plus(?!\ size)|also|honestly|basically|as\ I\ (?:said|mentioned)(?:\ before|\ earlier)?|like\ I\ said
-        |for\ the\ record|just\ so\ you\ know|to\ be\ honest|guess\ what|(?:please\ )?(?:remember|note)\ that(?=\ (?:I|my|we|our)\b)
+      (?:(?:ha){2,}h?|lol|lmao|omg|oh+|ah+|umm+|um(?=,)|uh+|hm+|ugh|wow|yeah|yep|yup|ok(?:ay)?|btw|fyi|tbh|ngl|anyways?
+        |by\ the\ way|and|but|plus(?!\ size)|also|honestly|basically|as\ I\ (?:said|mentioned)(?:\ before|\ earlier)?
+        |like\ I\ said|for\ the\ record|just\ so\ you\ know|to\ be\ honest|guess\ what
+        |(?:please\ )?(?:remember|note)\ that(?=\ (?:I|my|we|our)\b)
         |(?:so|well|yes|hey|hi|thanks)(?=\ (?:I|im|my|we|our|btw|so|yeah|anyway)\b))(?![\w'’-])[\s,.!:;…–—-]*+
-    | (?:so|well|yes|sure|right|cool|nice|great|hey|hi|hello|thanks|thank\ you|sorry|you\ know|I\ mean|aw+|totally|absolutely|definitely)
-        (?:,?\ (?-i:\p{Lu}\p{Ll}+))?\s?[,!:–—-]++\s*+
+    | (?:so|well|yes|sure|right|cool|nice|great|hey|hi|hello|thanks|thank\ you|sorry|you\ know|I\ mean|aw+|totally
+        |absolutely|definitely|ha)(?:,?\ (?-i:\p{Lu}\p{Ll}+))?(?:[,!:]|\ ?[–—]|\ -)++\s*+
     | [-*•]\s++ | \d{1,2}[.)]\s++
     )++""",
     regex.I | regex.X,
@@ -17,7 +20,7 @@ _FILLER = regex.compile(
 _TRAILING = regex.compile(r"(?r)(?:[\s,;，；]|(?<=\s)(?:lol|haha+|lmao|btw|tbh)\b)++", regex.I)
 _QUESTION_MARK = regex.compile(r"(?r)[?？؟][^\p{L}\p{N}]*+")
 _QUESTION_OPENING = regex.compile(
-    r"(?:(?:what|where|when|who|why|how|which)(?:['’]?s| (?:\w+ )?(?:is|are|was|were|do|does|did|can|should|would|about))"
+    r"(?:(?:what|where|when|who|why|how|which)(?:['’]?s| (?:(?!i |we )\w+ )?(?:is|are|do|does|did|can|should|would))"
     r"|(?:do|did|are|were|have|can|could|would|will|should) (?:you|u|i|we)|is (?:it|there|that))\b[^.!]*$",
     regex.I,
 )
@@ -31,6 +34,19 @@ _LOOSE_END = regex.compile(
     r"(?r)\b(?:the|an?|my|our|to|in|at|for|from|with|and|but|because|is|are|called|named|of|about)(?:\.{2,}|…|:)?",
     regex.I,
 )
+# A sentence made only of these is pleasant, and tells nothing.
+_VAGUE = frozenset(
+    terms(
+        """really truly definitely totally always even still much many lot lots ton bit well yeah yes hey hi thanks
+        thank great good nice cool awesome amazing incredible wonderful beautiful special fun super pretty real huge
+        big best better important essential positive tough hard happy glad excited exciting grateful thankful lucky proud
+        inspiring inspired rewarding fulfilling motivated motivating powerful meaningful make made give gave given
+        get got go going keep kept feel felt mean meant bring brought remind see seen seeing seem look show shown help
+        know think thought let take come want can't wait appreciate cherish thing stuff something everything anything
+        everyone people others life world way time moment experience journey difference impact joy happiness hope
+        strength support together like love sure ok okay since last spoke talked chatted happened here check one"""
+    )
+)
 
 
 def trimmed(sentence: str, *, capitalise: bool = True) -> str:
@@ -42,6 +58,12 @@ def trimmed(sentence: str, *, capitalise: bool = True) -> str:
         return sentence
     first = core.split(maxsplit=1)[0]
     return core[0].upper() + core[1:] if capitalise and start and first.islower() and "." not in first else core
+
+
+def substance(sentence: str, names: set[str]) -> int:
+    """How many of its words could tell something. The `names` of those in the dialogue are mostly greetings."""
+    telling = set(terms(sentence)) - _VAGUE
+    return sum(len(term) < 3 or not any(name.lower().startswith(term) for name in names) for term in telling)
 
 
 def is_question(sentence: str) -> bool:

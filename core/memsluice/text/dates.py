@@ -5,16 +5,19 @@ from datetime import date, datetime, timedelta
 
 import regex
 
-from memsluice.text import periods
-from memsluice.text.date_rules import CUES, RULES, Phrase
+from memsluice.text import absolute_dates, foreign_dates, periods, relative_dates
+from memsluice.text.phrases import DIGIT, NOT_ASCII, Phrase
 from memsluice_schemas.memories import Period
 
-_WORD = regex.compile(r"[a-z]+|[0-9]")
+_RULES = [*absolute_dates.rule.all, *relative_dates.rule.all, *foreign_dates.rule.all]
+_WORD = regex.compile(r"[a-z]+")
+_DIGIT = regex.compile(r"[0-9]")
+_NOT_ASCII = regex.compile(r"[\p{L}--\p{ASCII}]", regex.V1)
 _RANGE_OPENING = regex.compile(r"(?<=\b(?:from|between) )", regex.I)
 _RANGE_JOINT = regex.compile(r"\s?(?:-|–|to|until|till|through|(?P<and>and))\s?", regex.I)
 _CHANGED = regex.compile(r"(?<=\b(?:moved|pushed|postponed|rescheduled|changed|switched)\b[^.!?]{0,60})", regex.I)
 _DENIED = regex.compile(r"(?<=\b(?:not|instead of|rather than) (?:on |in )?)", regex.I)
-_SINCE = regex.compile(r"(?<=\bsince (?:the )?)", regex.I)
+_SINCE = regex.compile(r"(?<=\b(?:since|seit|depuis|desde|dal) (?:the )?)", regex.I)
 
 
 @dataclass(frozen=True)
@@ -46,8 +49,10 @@ def find_periods(text: str, anchor: datetime, *, query: bool = False) -> list[Fo
 
 def _candidates(text: str, today: date, query: bool) -> list[Found]:
     """In order. Of two phrases that overlap, the longer counts, even if it names no time."""
-    cues = {"any", *("digit" if word.isdigit() else CUES.get(word) for word in _WORD.findall(text.lower()))}
-    matches = [(match, rule) for rule in RULES if rule.cue in cues for match in rule.pattern.finditer(text)]
+    cues = set(_WORD.findall(text.lower()))
+    cues |= {cue for cue, pattern in ((DIGIT, _DIGIT), (NOT_ASCII, _NOT_ASCII)) if pattern.search(text)}
+    rules = [rule for rule in _RULES if not rule.cues.isdisjoint(cues)]
+    matches = [(match, rule) for rule in rules for match in rule.pattern.finditer(text)]
     found, taken = [], bytearray(len(text))
     for match, rule in sorted(matches, key=lambda pair: pair[0].start() - pair[0].end()):
         start, end = match.span()

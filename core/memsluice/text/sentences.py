@@ -20,8 +20,8 @@ _GLUED_SENTENCE = regex.compile(r"(?<=\s\p{Ll}{2,20}[.!?]{1,3})(?:I|My|We|The|It
 _BREAK_AFTER = (regex.compile(r"(?r)[,;:]\s|[，、；]"), regex.compile(r"(?r)\s"), regex.compile(r"(?r)\X"))
 # Never the last word of a sentence.
 _TITLES = frozenset(
-    "mr mrs ms mx dr prof st mt ft rev sgt capt lt gen sra dra hr fr mme e.g i.e z.b vs cf approx".split()
-)  # noqa: SIM905
+    "mr mrs ms mx dr prof st mt ft rev sgt capt lt gen sra dra hr fr mme e.g i.e z.b vs cf approx".split()  # noqa: SIM905
+)
 # The last word of a sentence only when a capital follows.
 _ABBREVIATIONS = frozenset(
     """etc inc ltd co corp jr sr ave rd blvd apt dept est no vol fig ca min hrs yrs lbs oz tbsp tsp ext tel incl appt

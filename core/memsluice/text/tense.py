@@ -22,8 +22,10 @@ _CUE = regex.compile(
         |starts?|begins?|ends|leaves?|arrives?|opens|closes|turns?|moves?|fly|flies|graduates?|retires?|renews)
     | (?P<present>(?:am|is|are|im|(?<=['’])(?:m|re))(?:\ (?:so\ |very\ |really\ )?\p{{L}}+ed)?|(?<=(?:it|that)['’])s
         |(?:have|has|(?<=['’])ve\ got)(?=\ (?:an?|my|the|to|two)\ ))
-    | (?P<past>(?:did|was|were|had)(?:n['’]?t)?(?:\ \p{{L}}+){{0,2}}?\ (?:start|begin|leave|arrive|move|fly|graduate|plan)
-        |(?:did|was|were|had|have|has)n['’]?t|{"|".join(IRREGULAR_PAST.split())}|(?!hundred)\p{{L}}+[^\We]ed|back(?=\ in\ ))
+    | (?P<past>(?:did|was|were|had)(?:n['’]?t)?(?:\ \p{{L}}+){{0,2}}?
+            \ (?:start|begin|leave|arrive|move|fly|graduate|plan)
+        |(?:did|was|were|had|have|has)n['’]?t|{"|".join(IRREGULAR_PAST.split())}
+        |(?!hundred)\p{{L}}+[^\We]ed|back(?=\ in\ ))
     )\b""",
     regex.I | regex.X,
 )
