@@ -77,7 +77,7 @@ def history(index: Index, subject: Subject, id: str) -> list[MemoryView]:
 
 
 def _successors(record: Record) -> set[str]:
-    return set(filter(None, (record.merged_into, record.superseded_by and record.superseded_by.id)))
+    return set(filter(None, (record.merged_into, record.superseded_by.id if record.superseded_by else None)))
 
 
 def _in_dialogue(listing: TurnListing) -> Where:

@@ -121,7 +121,7 @@ class HttpBackend:
 
     def _change(self, method: str, path: str, request: BaseModel | None, answer: type[Answer]) -> Answer:
         """For what is safe to repeat and worth waiting for. A recall is not: a chat would rather go on without."""
-        return self._retrying.copy()(self._ask, method, path, request, answer)
+        return self._retrying.copy()(lambda: self._ask(method, path, request, answer))
 
     def _ask(self, method: str, path: str, request: BaseModel | None, answer: type[Answer]) -> Answer:
         with self._exchange(method, path, request) as response:

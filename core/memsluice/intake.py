@@ -69,7 +69,9 @@ def _receipt(arrival: Arrival, entry: Entry | None, first_hash: str) -> Receipt:
 
 
 def _failed(subject: Subject, id: str, letter: DeadLetter | None) -> Receipt | None:
-    return letter and bare_receipt(subject, id, "failed", f"{letter.cause}; run `memsluice dead replay {letter.id}`")
+    if letter is None:
+        return None
+    return bare_receipt(subject, id, "failed", f"{letter.cause}; run `memsluice dead replay {letter.id}`")
 
 
 def _wait(runtime: Runtime, arrivals: list[Arrival], patient: bool) -> list[Receipt]:

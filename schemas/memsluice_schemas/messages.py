@@ -36,6 +36,10 @@ class Topics:
         return f"{self.namespace}.dead"
 
     @property
+    def all(self) -> list[str]:
+        return [self.turns, self.construct, self.evolve, self.dead]
+
+    @property
     def consumed(self) -> dict[Stage, str]:
         """The topic that each stage reads."""
         return {"critic": self.turns, "construct": self.construct, "evolve": self.evolve}

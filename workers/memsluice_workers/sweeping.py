@@ -31,7 +31,8 @@ class SweepingStage(StreamStage[Job]):
             self._sweeper.soon()
 
     def failure(self) -> BaseException | None:
-        return super().failure() or self.background.scheduler.error or (self._sweeper and self._sweeper.error)
+        swept = self._sweeper.error if self._sweeper else None
+        return super().failure() or self.background.scheduler.error or swept
 
     def close(self) -> None:
         self.background.scheduler.stop(_FINISH_SECONDS)

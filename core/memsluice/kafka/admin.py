@@ -48,6 +48,9 @@ class Admin:
         """Safe to repeat. Says for each topic what was done."""
         return self._loop.run(self._create_topics(), seconds=60)
 
+    def delete_topics(self) -> None:
+        self._loop.run(self._delete_topics(), seconds=60)
+
     def progress(self, *stages: Stage) -> dict[Stage, dict[int, Progress]]:
         return self._loop.run(self._progress(stages))
 
@@ -82,8 +85,9 @@ class Admin:
                 # An erasure's cut-off is compared with this time, so no producer may set it.
                 "message.timestamp.type": "LogAppendTime",
             }
-            names = (*settings.topics.consumed.values(), settings.topics.dead)
-            topics = [NewTopic(name, settings.partitions, replicas, topic_configs=config) for name in names]
+            topics = [
+                NewTopic(name, settings.partitions, replicas, topic_configs=config) for name in settings.topics.all
+            ]
             answer = await client.create_topics(topics)
         outcomes = {}
         for name, code, *reason in answer.topic_errors:
@@ -91,6 +95,10 @@ class Admin:
                 raise Misconfigured(f"Kafka refused to create {name}: {reason[0] if reason else for_code(code)}")
             outcomes[name] = "exists" if code else f"created: {settings.partitions} partitions, {replicas} replicas"
         return outcomes
+
+    async def _delete_topics(self) -> None:
+        async with self._client() as client:
+            await client.delete_topics(self._settings.topics.all)
 
     async def _progress(self, stages: tuple[Stage, ...]) -> dict[Stage, dict[int, Progress]]:
         topics = self._settings.topics

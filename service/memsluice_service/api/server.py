@@ -23,7 +23,7 @@ def serve(settings: Settings, role: Role, host: str, port: int) -> None:
         app = create_app(engine, role, local=is_loopback(host))
         if not is_loopback(host) and not app.state.keys.exist():
             raise Misconfigured(
-                f"refusing to listen on {host} with no API keys: run `memsluice keys create`, or set MEMSLUICE_ADMIN_KEY"
+                f"refusing to listen on {host} without keys: run `memsluice keys create`, or set MEMSLUICE_ADMIN_KEY"
             )
         # A wrong model stops the server now. An outage only keeps it from being ready.
         with suppress(Unavailable):

@@ -90,11 +90,11 @@ class Connection:
                 raise failure(None, doc["error"])
         return [doc if doc["found"] else None for doc in found]
 
-    def bulk(self, index: str, request: bytes, **params: str) -> list[Any | None]:
+    def bulk(self, index: str, request: bytes, refresh: bool = False) -> list[Any | None]:
         """Each item's result, or None for a version conflict."""
         # Without require_alias, a write after the index was deleted would create one with no mapping.
-        items = self.request("POST", f"/{index}/_bulk", request, require_alias="true", **params)["items"]
-        results = [next(iter(item.values())) for item in items]
+        answer = self.request("POST", f"/{index}/_bulk", request, require_alias="true", refresh=str(refresh).lower())
+        results = [next(iter(item.values())) for item in answer["items"]]
         for result in results:
             if "error" in result and result["status"] != 409:
                 raise failure(result["status"], result["error"])

@@ -17,7 +17,7 @@ class OpenSearchShelf:
 
     def put(self, kind: str, id: str, body: str, owner: str) -> None:
         document = {"kind": kind, "id": id, "owner": owner, "body": body}
-        self._connection.bulk(self._alias, lines([{"index": {"_id": f"{kind}:{id}"}}, document]), refresh="true")
+        self._connection.bulk(self._alias, lines([{"index": {"_id": f"{kind}:{id}"}}, document]), refresh=True)
 
     def get(self, kind: str, ids: Sequence[str]) -> dict[str, str]:
         docs = self._connection.get_many(self._alias, [{"_id": f"{kind}:{id}"} for id in ids])
@@ -38,7 +38,7 @@ class OpenSearchShelf:
         return int(hits["total"]["value"])
 
     def delete(self, kind: str, ids: Sequence[str]) -> None:
-        self._connection.bulk(self._alias, lines({"delete": {"_id": f"{kind}:{id}"}} for id in ids), refresh="true")
+        self._connection.bulk(self._alias, lines({"delete": {"_id": f"{kind}:{id}"}} for id in ids), refresh=True)
 
     def _search(self, body: dict[str, Any]) -> Any:
         return self._connection.search_many(self._alias, None, [body])[0]["hits"]
