@@ -1,5 +1,7 @@
 """A statement's noun phrases: the runs of words left between function words and common verbs."""
 
+from collections.abc import Iterable
+
 import regex
 
 from memsluice.text.date_words import WEEKDAYS
@@ -50,7 +52,7 @@ _TOKEN = regex.compile(
     regex.V1,
 )
 _CHINESE_FUNCTION_WORDS = regex.compile(
-    "我们|每[周天年月个].?|喜欢|已经|现在|[昨今明去][天年]|[我你他她的了是在和很也都有对不私吗呢]"
+    "我们|每[周天年月个].?|喜欢|已经|现在|[昨今明去][天年]|[我你他她的了是在和很也有对不私吗呢]"
 )
 
 
@@ -67,8 +69,14 @@ def keywords_of(statement: str) -> tuple[str, ...]:
             runs.append([])
         previous = word.lower()
     phrases = (" ".join(run[at : at + _MAX_WORDS]) for run in runs for at in range(0, len(run), _MAX_WORDS))
-    distinct = {phrase.casefold(): phrase for phrase in phrases if len(phrase) <= _MAX_CHARS}
-    return tuple(distinct.values())[:MAX_KEYWORDS]
+    return distinct_keywords(phrase for phrase in phrases if len(phrase) <= _MAX_CHARS)
+
+
+def distinct_keywords(phrases: Iterable[str]) -> tuple[str, ...]:
+    first: dict[str, str] = {}
+    for phrase in phrases:
+        first.setdefault(phrase.casefold(), phrase)
+    return tuple(first.values())[:MAX_KEYWORDS]
 
 
 def _is_content(word: str, previous: str) -> bool:

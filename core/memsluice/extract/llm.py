@@ -9,7 +9,7 @@ import regex
 
 from memsluice.entry import Entry
 from memsluice.extract.draft import Draft
-from memsluice.extract.keywords import MAX_KEYWORDS, keywords_of
+from memsluice.extract.keywords import distinct_keywords, keywords_of
 from memsluice.extract.prompt import (
     CONTEXT_ID,
     INSTRUCTIONS,
@@ -118,13 +118,13 @@ def _likeliest(statement: str, text: str, units: Sequence[Span]) -> Span | None:
 
 def _draft(record: ExtractedRecord, statement: str, span: Span, entry: Entry) -> Draft:
     about = _phrase(record.about)
-    keywords = {keyword.casefold(): keyword for keyword in map(_phrase, record.keywords or ()) if keyword}
+    keywords = distinct_keywords(filter(None, map(_phrase, record.keywords or ())))
     dimensions = Dimensions(
         time=_time(record, entry, span),
         location=_phrase(record.location),
         reason=_phrase(record.reason),
         purpose=_phrase(record.purpose),
-        keywords=tuple(keywords.values())[:MAX_KEYWORDS] or keywords_of(statement),
+        keywords=keywords or keywords_of(statement),
     )
     return Draft(
         statement=statement,

@@ -12,7 +12,7 @@ from memsluice.extract.dimensions import dimensions_of
 from memsluice.extract.draft import Draft
 from memsluice.extract.people import subject_of
 from memsluice.extract.pronouns import Said, resolve
-from memsluice.extract.wording import breaks_off, continues, is_personal, is_question, substance, trimmed
+from memsluice.extract.wording import breaks_off, completes, continues, is_personal, is_question, substance, trimmed
 from memsluice.text.clauses import with_subject
 from memsluice.text.sentences import MAX_SENTENCE_CHARS, split_sentences
 from memsluice.text.tense import tense_of
@@ -54,7 +54,7 @@ def extract_local(entry: Entry, context: Sequence[Entry]) -> list[Draft]:
     points = _points(entry, dialogue)
     kept = _with_dependants(points, entry) or _last_resort(points, entry)
     distinct = {point.statement: point for point in reversed(kept)}
-    return [_draft(point, entry) for point in reversed(distinct.values())]
+    return [_draft(point, entry) for point in sorted(distinct.values(), key=lambda point: point.start)]
 
 
 def _points(entry: Entry, dialogue: Sequence[Entry]) -> list[_Point]:
@@ -103,7 +103,7 @@ def _completed(words: str, entry: Entry, dialogue: Sequence[Entry], *, first: bo
     if _is_own(previous, entry) and first and abs(entry.time - previous.time) <= _BURST:
         last = _said(previous, entry)[-1:]
         begun = trimmed(last[0].text) if last else ""
-        unfinished = breaks_off(begun) or (previous.records and continues(words))
+        unfinished = completes(begun, words) or (previous.records and continues(words))
         if unfinished and not is_question(begun) and len(begun) < MAX_SENTENCE_CHARS:
             return f"{begun.rstrip('.!… ')} {words}"
     # "Hmm" may come between a question and its answer.

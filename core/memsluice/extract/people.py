@@ -37,6 +37,7 @@ _MENTION = regex.compile(
       (?P<phrase>(?P<owner>my|our|your|an?|the|this|his|her|their|two|three)
         \ (?:(?!(?:{"|".join(sorted(STOP_WORDS))})\ )[\p{{L}}\d'’-]+\ ){{0,2}}?
         (?P<relation>{"|".join(sorted(_KIND_OF, key=len, reverse=True))})(?:-in-law)?)(?![\p{{L}}-])
+      (?!\ (?:appointment|appt|visit|bill|food|shower|group|job|role|position|training|course|loan|card|id|number)s?\b)
       (?:(?:,|['’]s\ name\ is|,?\ (?:is\ |who['’]s\ )?(?:called|named))?\ (?P<name>{_NAME})
         |\ (?:is\ )?(?:called|named)\ (?P<name>\p{{L}}+)|\ (?P<name>(?-i:\p{{Ll}}{{3,}}))(?=\ {_HUMAN_VERB}))?
     | (?<=\b(?:with|met|saw|told|asked|married|dating|named

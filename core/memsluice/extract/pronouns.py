@@ -13,7 +13,7 @@ _PERSONAL = regex.compile(
     r"\b(?P<word>she|he|her|him|his|they)(?:['’](?P<verb>s|re|ll|d|ve)|(?<=s?he)(?P<verb>s))?\b", regex.I
 )
 _IT = regex.compile(
-    r"""^(?:it(?:['’]?(?P<verb>s))?)\b(?!(?:\ \w+){0,4}?\ (?:to|that|how|when|if|time|raining|snowing|while|be)\b)
+    r"""^(?:it(?:['’]?(?P<verb>s))?+)\b(?!(?:\ \w+){0,4}?\ (?:to|that|how|when|if|time|raining|snowing|while|be)\b)
     | (?<=^(?:I|we)\ (?:bought|got|use|keep|named|found|sold|ride|drive|play|built|made|finished|read)\ )it\b""",
     regex.I | regex.X,
 )
@@ -32,7 +32,7 @@ _THERE = regex.compile(
 )
 _ANY = regex.compile(r"\b(?:s?hes?|her|him|his|they|its?|there)\b", regex.I)
 _SPELT_OUT = {"s": " is", "re": " are", "ll": " will", "ve": " have", "d": "'d", "": ""}
-_PERFECT = regex.compile(r" (?:(?:just|always|never|already|also) )?(?:been|got|had|gone|done|taken|become|made|won)\b")
+_PERFECT = regex.compile(r" (?:(?:just|always|never|already|also) )?(?:been|got|had|gone|done|taken|become|won)\b")
 _PARTICIPLE = regex.compile(r" (?:(?:just|always|never|already|also) )?\w+(?:ed|en)\b")
 _AFTER_OBJECT = STOP_WORDS - {"own"} | {"yesterday", "today", "tomorrow", "last", "next", "every", "back", "home"}
 _REACH = 3

@@ -18,7 +18,7 @@ _FILLER = regex.compile(
     regex.I | regex.X,
 )
 _TRAILING = regex.compile(r"(?r)(?:[\s,;，；]|(?<=\s)(?:lol|haha+|lmao|btw|tbh)\b)++", regex.I)
-_QUESTION_MARK = regex.compile(r"(?r)[?？؟][^\p{L}\p{N}]*+")
+_QUESTION_MARK = regex.compile(r"(?r)[?？؟][^\p{L}\p{N}]*")
 _QUESTION_OPENING = regex.compile(
     r"(?:(?:what|where|when|who|why|how|which)(?:['’]?s| (?:(?!i |we )\w+ )?(?:is|are|do|does|did|can|should|would))"
     r"|(?:do|did|are|were|have|can|could|would|will|should) (?:you|u|i|we)|is (?:it|there|that))\b[^.!]*$",
@@ -30,8 +30,9 @@ _CONTINUATION = regex.compile(
     r"|yesterday|around|by|about|after|before|without)\b",
     regex.I,
 )
+_OWN_CLAUSE = regex.compile(r".*?\b(?:i|im|ive|we|s?hes?|they|it|is|are|was|were|has|have)\b", regex.I)
 _LOOSE_END = regex.compile(
-    r"(?r)\b(?:the|an?|my|our|to|in|at|for|from|with|and|but|because|is|are|called|named|of|about)(?:\.{2,}|…|:)?",
+    r"(?r)\b(?:the|an?|my|our|to|in|at|for|from|with|and|but|because|is|are|is called|named|of|about)(?:\.{2,}|…|:)?",
     regex.I,
 )
 # A sentence made only of these is pleasant, and tells nothing.
@@ -79,11 +80,15 @@ def breaks_off(sentence: str) -> bool:
     return bool(_LOOSE_END.match(sentence))
 
 
+def completes(begun: str, rest: str) -> bool:
+    """Whether `rest` supplies what `begun` broke off before."""
+    return breaks_off(begun) and (begun.endswith("because") or not _OWN_CLAUSE.match(trimmed(rest)))
+
+
 def continues(sentence: str) -> bool:
     """Whether it reads as the rest of an earlier sentence, as "in lisbon" does."""
     opening = _CONTINUATION.match(sentence)
     if not opening:
         return False
     gives_reason = opening.group().lower() in ("because", "cause", "cuz", "bc", "which")
-    has_subject = regex.search(r"\b(?:i|im|ive|we|s?he|they|it|is|are|was|were|has|have)\b", sentence, regex.I)
-    return gives_reason or (not has_subject and len(sentence.split()) <= 8)
+    return gives_reason or (not _OWN_CLAUSE.match(sentence) and len(sentence.split()) <= 8)

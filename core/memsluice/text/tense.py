@@ -17,15 +17,17 @@ _CUE = regex.compile(
       (?P<future>will|won['’]?t|shall|gonna|wanna|going\ to|about\ to|upcoming|due|expires?|looking\ forward
         |can['’]?t\ wait|(?:plan|hope|want|need|intend|have|has|got)s?\ to|plan(?:s|ning|ned)?|hoping|gotta|remind
         |booked|scheduled|postponed|rescheduled|signed\ up|(?:training|preparing|studying|saving)\ for
-        |(?:getting|being|be)\ \p{{L}}+ed|(?<=['’])ll
+        |(?<=['’])ll|be\ (?:\p{{L}}+ed|gone|done|born)
+        |(?<=\b(?:i|we)\ )(?:see|meet|go|get|pick|take|sit|finish|sign|present|travel|come|visit|return|land)
         |(?:am|is|are|im|(?<=['’])(?:m|re|s))\ (?:\p{{L}}+ly\ |also\ |not\ )?(?:\p{{L}}{{2,}}ing|off)
+            (?:\ (?:(?:my|the|it)\ (?:\p{{L}}+\ )?)?(?:\p{{L}}+ed|done|taken))?
         |starts?|begins?|ends|leaves?|arrives?|opens|closes|turns?|moves?|fly|flies|graduates?|retires?|renews)
     | (?P<present>(?:am|is|are|im|(?<=['’])(?:m|re))(?:\ (?:so\ |very\ |really\ )?\p{{L}}+ed)?|(?<=(?:it|that)['’])s
         |(?:have|has|(?<=['’])ve\ got)(?=\ (?:an?|my|the|to|two)\ ))
     | (?P<past>(?:did|was|were|had)(?:n['’]?t)?(?:\ \p{{L}}+){{0,2}}?
             \ (?:start|begin|leave|arrive|move|fly|graduate|plan)
         |(?:did|was|were|had|have|has)n['’]?t|{"|".join(IRREGULAR_PAST.split())}
-        |(?!hundred)\p{{L}}+[^\We]ed|back(?=\ in\ ))
+        |(?<!\b(?:an?|the|my|some|of|very|so)\ )(?!hundred)\p{{L}}+[^\We]ed|back(?=\ in\ ))
     )\b""",
     regex.I | regex.X,
 )
