@@ -6,10 +6,10 @@ from pathlib import Path
 from typing import Annotated
 
 import typer
-from memsluice.importers import BadRecord, ReadOptions, read_turns
 
 from memsluice import bulk
 from memsluice.errors import InvalidInput
+from memsluice.importers import BadRecord, ReadOptions, read_turns
 from memsluice_schemas.turns import Turn
 from memsluice_service.cli.common import Json, open_memory, readable
 from memsluice_service.cli.output import print_json, progress_bar, say, warn
@@ -22,6 +22,10 @@ def ingest(
         bool | None, typer.Option("--day-first/--month-first", help="How to read a date like 03/04/2024.")
     ] = None,
     timezone: Annotated[str | None, typer.Option(help="The zone of times without an offset. Default: UTC.")] = None,
+    encoding: Annotated[str | None, typer.Option(help="For a file that is not Unicode, like cp1252.")] = None,
+    assistant: Annotated[
+        list[str] | None, typer.Option(help="A sender's name that stands for the assistant. May be repeated.")
+    ] = None,
     as_json: Json = False,
 ) -> None:
     """Read chat logs into memory, and return once everything is searchable and evolved.
@@ -29,7 +33,7 @@ def ingest(
     It recognises memsluice JSON Lines, OpenAI messages, ChatGPT and Claude exports, ShareGPT, CSV and mem0.
     Turns that are stored already are passed over, so an interrupted run can simply be repeated.
     """
-    options = ReadOptions(user_id=user, day_first=day_first, timezone=timezone)
+    options = ReadOptions(user, day_first, timezone, encoding, assistants=tuple(assistant or ()))
     counts: Counter[str] = Counter()
 
     def reject(message: str) -> None:

@@ -1,0 +1,142 @@
+"""From a file to checked turns that have their ids."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from datetime import UTC, datetime
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+from zoneinfo import ZoneInfo
+
+from pydantic import ValidationError
+
+from memsluice.arrivals import IdDeriver
+from memsluice.errors import InvalidInput
+from memsluice.importers.dialogues import Dialogues
+from memsluice.importers.json_values import first_lines, json_values
+from memsluice.importers.records import BadRecord, Conversation, Draft, ReadOptions, Record, within
+from memsluice.importers.shapes import json_records
+from memsluice.importers.source import UNDECODED, UNDECODED_CAUSE, Source, no_progress, sources
+from memsluice.importers.tables import find_header, table_drafts
+from memsluice.importers.times import day_comes_first, read_time
+from memsluice_schemas.fields import describe
+from memsluice_schemas.turns import Turn
+
+_UNKNOWN_FORMAT = (
+    "this is neither JSON, JSON Lines, nor CSV with a header that names a `text`, `content` or `message` column"
+)
+
+
+def read_turns(
+    path: Path, options: ReadOptions, progress: Callable[[int], None] = no_progress
+) -> Iterator[Turn | BadRecord]:
+    """Every turn has an id that is the same each time the file is read. `progress` gets the bytes read so far.
+
+    Raises InvalidInput for a file that is unreadable or ambiguous.
+    """
+    with_id, dialogues = IdDeriver(), Dialogues()
+    parts = sources(Source(path, encoding=options.encoding, progress=progress))
+    for source in parts:
+        for item in _Reader(source, options).turns(with_id, dialogues):
+            if isinstance(item, BadRecord) and len(parts) > 1:
+                item = replace(item, place=within(source.member or "", item.place))
+            yield item
+    progress(path.stat().st_size)
+
+
+def _records(source: Source, options: ReadOptions) -> Iterator[Record]:
+    if not (head := first_lines(source)):
+        raise InvalidInput("the file is empty")
+    if not head[0].lstrip().startswith(("{", "[")) and (header := find_header(source)):
+        return table_drafts(source.as_spreadsheet(), header, options)
+    if (values := json_values(source, head)) is None:
+        raise InvalidInput(_UNKNOWN_FORMAT)
+    return json_records(values, options)
+
+
+class _Reader:
+    """What one record leaves open is settled once, by looking through the whole file."""
+
+    def __init__(self, source: Source, options: ReadOptions) -> None:
+        self._source = source
+        self._options = options
+        self._zone = ZoneInfo(options.timezone) if options.timezone else UTC
+
+    def turns(self, with_id: IdDeriver, dialogues: Dialogues) -> Iterator[Turn | BadRecord]:
+        for record in _records(self._source, self._options):
+            if isinstance(record, Conversation):
+                yield from self._conversation(record, dialogues)
+            else:
+                turn = self._turn(record)
+                yield with_id(turn) if isinstance(turn, Turn) else turn
+
+    def _conversation(self, conversation: Conversation, dialogues: Dialogues) -> Iterator[Turn | BadRecord]:
+        # Checked as a turn's time would be.
+        stamp = self._turn(Draft(conversation.place, {"user_id": "-", "text": "", "time": conversation.time}))
+        if isinstance(stamp, BadRecord):
+            yield stamp
+            return
+        for turn in dialogues.new_turns(map(self._turn, conversation.messages)):
+            yield turn.model_copy(update={"time": stamp.time}) if isinstance(turn, Turn) and not turn.time else turn
+
+    def _turn(self, draft: Draft | BadRecord) -> Turn | BadRecord:
+        if isinstance(draft, BadRecord):
+            return draft
+        fields = {name: value for name, value in draft.fields.items() if value is not None}
+        if any(isinstance(value, str) and UNDECODED in value for value in fields.values()):
+            return BadRecord(draft.place, UNDECODED_CAUSE)
+        if "text" not in fields:
+            return BadRecord(draft.place, "has no `text` or `content`")
+        if fields.setdefault("user_id", self._options.user_id) is None:
+            if not self._names_a_user:
+                raise InvalidInput("the file does not say whose memory this is: pass --user")
+            return BadRecord(draft.place, "has no `user_id`; --user supplies one for such rows")
+        if draft.role_from_sender and not self._options.assistants and (place := self._unclear_sender):
+            raise InvalidInput(
+                f"{place}: the sender is a name, while other rows say that theirs is the user. "
+                "Name the assistant with --assistant, or add a `role` column"
+            )
+        try:
+            return Turn.model_validate(fields | {"time": self._time(fields.get("time"))})
+        except InvalidInput:
+            raise
+        except ValidationError as error:
+            return BadRecord(draft.place, describe(error))
+        except ValueError as error:
+            return BadRecord(draft.place, f"time: {error}")
+
+    def _time(self, value: Any) -> datetime | None:
+        return None if value is None else read_time(value, self._zone, lambda: self._day_first)
+
+    def _all_drafts(self) -> Iterator[Draft]:
+        for record in _records(self._source.quiet(), self._options):
+            if isinstance(record, Conversation):
+                yield Draft(record.place, {"time": record.time})
+                yield from (draft for draft in record.messages if isinstance(draft, Draft))
+            elif isinstance(record, Draft):
+                yield record
+
+    @cached_property
+    def _names_a_user(self) -> bool:
+        return any(draft.fields.get("user_id") is not None for draft in self._all_drafts())
+
+    @cached_property
+    def _day_first(self) -> bool:
+        if self._options.day_first is not None:
+            return self._options.day_first
+        return day_comes_first((draft.place, draft.fields.get("time")) for draft in self._all_drafts())
+
+    @cached_property
+    def _unclear_sender(self) -> str | None:
+        """Between `user` and `Ava`, Ava is likely the assistant, whose words must not become facts about the user."""
+        has_user, named_at = False, None
+        for draft in self._all_drafts():
+            if not draft.role_from_sender:
+                continue
+            if draft.fields["role"] == "assistant":
+                return None
+            if draft.fields["role"] == "user" and draft.fields.get("speaker"):
+                named_at = named_at or draft.place
+            elif draft.fields["role"] == "user":
+                has_user = True
+        return named_at if has_user else None

@@ -1,0 +1,142 @@
+"""Tells which format a JSON value is in, by its shape."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import replace
+from itertools import chain, groupby
+from typing import Any
+
+from memsluice.errors import InvalidInput
+from memsluice.importers.exports import chatgpt_drafts, claude_drafts, mem0_draft
+from memsluice.importers.json_values import LIST_NAMES
+from memsluice.importers.records import BadRecord, Conversation, Draft, ReadOptions, Record, within
+from memsluice.importers.rows import columns, holds_dialogue, picked, row_drafts
+
+_MAX_WRAPPERS = 5
+_EXPORT_KINDS = ("turn", "erasure", "tombstone", "dead_letter", "end")
+
+Placed = Iterable[tuple[str, Any]]
+
+
+def json_records(values: Placed, options: ReadOptions) -> Iterator[Record]:
+    return _records(values, options, {}, depth=0)
+
+
+def _records(values: Placed, options: ReadOptions, shared: dict[str, Any], depth: int) -> Iterator[Record]:
+    """A run of messages is a conversation if it stands in an object, or if it is bare OpenAI messages."""
+    for is_message, run in groupby(values, key=lambda placed: _is_message(placed[1])):
+        if not is_message:
+            for place, value in run:
+                yield from _container(value, place, options, shared, depth + 1)
+            continue
+        first = next(run)
+        drafts = (draft for place, value in chain([first], run) for draft in _message(value, place, options))
+        if _opens_conversation(first[1], bool(shared)):
+            messages = (_with(shared | {"time": None}, draft) for draft in drafts)
+            yield Conversation(first[0].rpartition(", ")[0] or first[0], messages, shared.get("time"))
+        else:
+            yield from (_with(shared, draft) for draft in drafts)
+
+
+def _is_message(value: Any) -> bool:
+    """Whatever holds no other records. That includes what is broken, which must not split a conversation."""
+    if not isinstance(value, Mapping):
+        return not _is_list(value)
+    if value.get("kind") in _EXPORT_KINDS and ("format" in value or "received_at" in value):
+        raise InvalidInput("this file comes from `memsluice export`: restore it with `memsluice import`")
+    return "text" in value or "content" in value or not (_account_export(value) or _list_name(_request(value)))
+
+
+def _opens_conversation(first: Any, is_wrapped: bool) -> bool:
+    if not isinstance(first, Mapping):
+        return is_wrapped
+    own = picked(first)
+    if "memory" in first or "user_id" in own:
+        return False
+    is_bare = not own.keys() & {"session_id", "id", "time", "date"}
+    return is_wrapped or (is_bare and ("content" in first or "value" in first))
+
+
+def _message(value: Any, place: str, options: ReadOptions) -> Iterator[Draft | BadRecord]:
+    if isinstance(value, BadRecord):
+        yield value
+    elif not isinstance(value, Mapping):
+        yield BadRecord(place, "is not a JSON object")
+    elif "memory" in value and not holds_dialogue(columns(tuple(value))):
+        yield mem0_draft(value, place)
+    else:
+        yield from row_drafts(value, place, options.assistants, is_table=False)
+
+
+def _container(value: Any, place: str, options: ReadOptions, shared: dict[str, Any], depth: int) -> Iterator[Record]:
+    if depth > _MAX_WRAPPERS:
+        yield BadRecord(place, "is nested too deeply")
+    elif not isinstance(value, Mapping):
+        yield from _records(_numbered(value, place), options, shared, depth)
+    elif export := _account_export(value):
+        read = chatgpt_drafts if export == "chatgpt" else claude_drafts
+        yield from (_with(shared, draft) for draft in read(value, place))
+    else:
+        request = _request(value)
+        name = _list_name(request) or ""
+        items = chain(request[name], _answers(value))
+        yield from _records(_numbered(items, place), options, _context(value, request, name, shared), depth)
+
+
+def _numbered(items: Iterable[Any], place: str) -> Placed:
+    for number, item in enumerate(items, 1):
+        yield within(place, f"{'message' if _is_message(item) else 'conversation'} {number}"), item
+
+
+def _context(
+    value: Mapping[str, Any], request: Mapping[str, Any], list_name: str, outer: dict[str, Any]
+) -> dict[str, Any]:
+    """What an object says about all the messages that it lists."""
+    own = picked({name: item for name, item in {**request, **value}.items() if name not in LIST_NAMES})
+    metadata = own.get("metadata")
+    tags = picked(metadata) if isinstance(metadata, Mapping) else {}
+    context = {
+        "user_id": own.get("user_id", tags.get("user_id")),
+        # Beside OpenAI messages, `id` names the call and not the dialogue.
+        "session_id": own.get("session_id", tags.get("session_id", None if list_name == "messages" else own.get("id"))),
+        "time": own.get("time", own.get("date")),
+        "metadata": metadata,
+        "remember": own.get("remember"),
+    }
+    return {name: outer.get(name) if item is None else item for name, item in context.items()}
+
+
+def _with(shared: dict[str, Any], draft: Draft | BadRecord) -> Draft | BadRecord:
+    if isinstance(draft, BadRecord) or not shared:
+        return draft
+    own = {name: value for name, value in draft.fields.items() if value is not None}
+    return replace(draft, fields=shared | own)
+
+
+def _account_export(value: Mapping[str, Any]) -> str | None:
+    if isinstance(value.get("mapping"), Mapping):
+        return "chatgpt"
+    return "claude" if isinstance(value.get("chat_messages"), list) else None
+
+
+def _request(value: Mapping[str, Any]) -> Mapping[str, Any]:
+    """Call logs and batch files hold the request in a member."""
+    inner = value.get("request", value.get("body"))
+    return inner if isinstance(inner, Mapping) and "messages" in inner else value
+
+
+def _answers(value: Mapping[str, Any]) -> list[Any]:
+    """The reply that a call log holds beside the request."""
+    match value.get("response", value):
+        case {"choices": [{"message": {**message}}, *_]}:
+            return [{"role": "assistant", "content": message.get("content")}]
+        case str(text):
+            return [{"role": "assistant", "content": text}]
+    return []
+
+
+def _list_name(value: Mapping[str, Any]) -> str | None:
+    return next((name for name in LIST_NAMES if _is_list(value.get(name))), None)
+
+
+def _is_list(value: Any) -> bool:
+    return isinstance(value, list | Iterator)

@@ -1,0 +1,132 @@
+"""A file's text, from a plain file, a gzip file or an account export's zip."""
+
+import codecs
+import gzip
+import io
+import json
+import re
+import zipfile
+import zlib
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass, replace
+from itertools import islice
+from pathlib import Path
+from typing import IO, Any
+
+from charset_normalizer import from_bytes
+
+from memsluice.errors import InvalidInput
+
+MAX_LINE_CHARS = 32 * 2**20
+# Stands for bytes that the encoding does not allow, so that they cost only their record. No decoder gives it.
+UNDECODED = "\udfff\ufdd0"
+UNDECODED_CAUSE = "holds bytes that are not valid text; save the file as UTF-8, or name its encoding with --encoding"
+
+_PIECE_CHARS = 2**18
+_EXPORT_MEMBER = re.compile(r"(?:.*/)?conversations(?:-\d+)?\.json")
+_SPREADSHEET_ENCODINGS = ["cp1252", "cp1250", "cp1251", "cp1253", "cp1254", "cp1255", "cp1256", "cp874"]
+_SPREADSHEET_ENCODINGS += ["cp932", "cp949", "cp950", "gb18030"]
+
+codecs.register_error("memsluice.mark", lambda error: (UNDECODED, getattr(error, "end", 0)))
+
+
+def no_progress(done: int) -> None:
+    pass
+
+
+@dataclass(frozen=True)
+class Source:
+    """Can be read any number of times."""
+
+    path: Path
+    member: str | None = None
+    encoding: str | None = None
+    progress: Callable[[int], None] = no_progress
+
+    def quiet(self) -> "Source":
+        """For looking ahead."""
+        return replace(self, progress=no_progress)
+
+    def pieces(self) -> Iterator[tuple[int, str]]:
+        """Each line with its number. A long line comes in several pieces."""
+        with self._open() as (stream, file):
+            encoding = self.encoding or json.detect_encoding(stream.read(4))
+            stream.seek(0)
+            with io.TextIOWrapper(stream, encoding, errors="memsluice.mark") as text:
+                number = 1
+                while piece := text.readline(_PIECE_CHARS):
+                    # Files joined with `cat` keep their byte-order marks.
+                    yield number, piece.removeprefix("\ufeff")
+                    number += piece.endswith("\n")
+                    self.progress(file.tell())
+
+    def lines(self, limit: int = MAX_LINE_CHARS) -> Iterator[tuple[int, str]]:
+        """Each line with its number. One longer than the limit is cut short, to a length that is still over it."""
+        kept: list[str] = []
+        size = number = 0
+        for number, piece in self.pieces():
+            if size <= limit:
+                kept.append(piece)
+                size += len(piece)
+            if piece.endswith("\n"):
+                yield number, "".join(kept)
+                kept, size = [], 0
+        if kept:
+            yield number, "".join(kept)
+
+    def as_spreadsheet(self) -> "Source":
+        """JSON is Unicode by definition, but spreadsheets save CSV in the system's code page."""
+        with self._open() as (stream, _):
+            if self.encoding or json.detect_encoding(stream.read(4)) != "utf-8":
+                return self
+            stream.seek(0)
+            lines = iter(lambda: stream.readline(_PIECE_CHARS), b"")
+            sample = list(islice((line for line in lines if not line.isascii()), 200))
+        # A damaged line must not turn the rest of a UTF-8 file into another alphabet.
+        if 2 * sum("\ufffd" in line.decode(errors="replace") for line in sample) <= len(sample):
+            return self
+        best = from_bytes(b"".join(sample), cp_isolation=_SPREADSHEET_ENCODINGS).best()
+        return replace(self, encoding=best.encoding) if best else self
+
+    @contextmanager
+    def _open(self) -> Iterator[tuple[Any, IO[bytes]]]:
+        with _reading(), ExitStack() as stack:
+            file = stack.enter_context(self.path.open("rb"))
+            if self.member:
+                yield stack.enter_context(stack.enter_context(zipfile.ZipFile(file)).open(self.member)), file
+            elif file.peek(2).startswith(b"\x1f\x8b"):
+                yield stack.enter_context(gzip.GzipFile(fileobj=file)), file
+            else:
+                yield file, file
+
+
+def sources(whole: Source) -> list[Source]:
+    """The file itself or, in an account export's zip, the files that hold conversations."""
+    with _reading(), whole.path.open("rb") as file:
+        if file.read(4) != b"PK\x03\x04":
+            return [whole]
+        with zipfile.ZipFile(file) as archive:
+            members = archive.infolist()
+    if any(member.filename == "xl/workbook.xml" for member in members):
+        raise InvalidInput("this is an Excel workbook: save the sheet as CSV")
+    wanted = [member for member in members if _EXPORT_MEMBER.fullmatch(member.filename)]
+    if not wanted:
+        raise InvalidInput("the zip holds no conversations.json: unpack it, and ingest the files that hold dialogue")
+    if any(member.flag_bits & 1 for member in wanted):
+        raise InvalidInput("the zip is encrypted: unpack it first")
+    return [replace(whole, member=name) for name in sorted({member.filename for member in wanted})]
+
+
+@contextmanager
+def _reading() -> Iterator[None]:
+    try:
+        yield
+    except (zipfile.BadZipFile, gzip.BadGzipFile, zlib.error, EOFError):
+        raise InvalidInput("the archive is damaged or cut short") from None
+    except NotImplementedError:
+        raise InvalidInput("the zip uses an unusual compression: unpack it first") from None
+    except UnicodeError:
+        raise InvalidInput("the file is not in the encoding that --encoding names") from None
+    except OSError as error:
+        raise InvalidInput(f"cannot read the file: {error.strerror or error}") from None
