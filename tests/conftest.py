@@ -4,7 +4,6 @@ import json
 import os
 import uuid
 from contextlib import ExitStack, closing
-from dataclasses import dataclass
 
 import pytest
 from hypothesis import HealthCheck
@@ -16,6 +15,7 @@ from memsluice.runtime import cluster_runtime, embedded_runtime
 from memsluice.settings import Settings
 from memsluice_lab.deployment import Deployment
 from memsluice_service.keys import Keys
+from services import running_services
 from support import QUICK, Settled
 
 hypothesis_settings.register_profile(
@@ -53,30 +53,11 @@ def tools():
         pytest.skip(str(error))
 
 
-@dataclass
-class Services:
-    kafka: launcher.Kafka
-    redis: launcher.Redis
-    opensearch: launcher.OpenSearch
-
-    @property
-    def settings(self):
-        return {"kafka_bootstrap": self.kafka.url, "redis_url": self.redis.url, "opensearch_url": self.opensearch.url}
-
-
 @pytest.fixture(scope="session")
 def services(tools, tmp_path_factory):
     """A test that stops one of them must start it again."""
-    folder = tmp_path_factory.mktemp("services")
-    kafka, opensearch = launcher.Kafka(folder / "kafka"), launcher.OpenSearch(folder / "opensearch")
-    redis = launcher.Redis(folder / "redis", password="redis-" + uuid.uuid4().hex)
-    with ExitStack() as stack:
-        for service in (opensearch, kafka, redis):
-            stack.callback(service.discard)
-            service.start(wait=False)
-        for service in (opensearch, kafka, redis):
-            service.wait_ready()
-        yield Services(kafka, redis, opensearch)
+    with running_services(tmp_path_factory.mktemp("services")) as running:
+        yield running
 
 
 @pytest.fixture(scope="session")

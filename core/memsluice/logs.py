@@ -28,5 +28,6 @@ def configure(level: str) -> None:
     handler.setFormatter(JsonFormatter())
     # Libraries log the messages they handle below WARNING, so only our own loggers may go lower.
     logging.basicConfig(level=logging.WARNING, handlers=[handler], force=True)
+    logging.captureWarnings(True)
     for package in ("memsluice", "memsluice_workers", "memsluice_streams", "memsluice_service"):
         logging.getLogger(package).setLevel(level.upper())

@@ -106,7 +106,7 @@ def embedded_runtime(settings: Settings) -> Runtime:
 def require_cluster(settings: Settings) -> Settings:
     if not settings.opensearch_url:
         raise Misconfigured("this command works on the cluster: set MEMSLUICE_OPENSEARCH_URL")
-    if not all(map(find_spec, ("aiokafka", "faust", "opensearchpy", "orjson", "redis"))):
+    if not all(map(find_spec, ("aiokafka", "opensearchpy", "orjson", "redis"))):
         raise Misconfigured("the cluster's libraries are missing: install memsluice[cluster]")
     return settings
 

@@ -1,0 +1,1 @@
+"""A seeded run under kills, freezes and restarts, and the audit of what it left."""
