@@ -8,7 +8,7 @@ from typing import Any
 
 from memsluice.entry import Entry
 from memsluice.identity import digest
-from memsluice.text.terms import terms
+from memsluice.text.terms import terms, words
 from memsluice_schemas.memories import MemoryStatus, MemoryType
 from memsluice_schemas.turns import Route, Work
 
@@ -22,6 +22,11 @@ def route(name: Route) -> str:
 
 def session(session_id: str | None) -> str:
     return f"session:{digest(session_id)}"
+
+
+def speaker(word: str) -> str:
+    """Said by someone with this word, as `words` gives it, in their name."""
+    return f"speaker:{digest(word, size=6)}"
 
 
 def metadata(key: str, value: Any) -> str:
@@ -65,7 +70,7 @@ AWAITING_ANYTHING = (awaiting("extraction"), *AWAITING_EVOLUTION)
 
 def are_rare(group: tuple[str, ...]) -> bool:
     """Whether few of a subject's entries have one of these labels."""
-    return all(label.startswith(("awaiting:", "follows:", "refers:", "session:", ERASED)) for label in group)
+    return all(label.startswith(("awaiting:", "follows:", "refers:", "session:", "speaker:", ERASED)) for label in group)
 
 
 def periods_of(entry: Entry) -> list[tuple[str, str]]:
@@ -80,6 +85,7 @@ def labels_of(entry: Entry) -> set[str]:
     found = {route(entry.decision.route), session(entry.session_id), encoder(entry.encoder)}
     found.update(metadata(key, value) for key, value in entry.metadata.items())
     found.update(map(follows, entry.before))
+    found.update(map(speaker, words(entry.speaker or "")[:4]))
     if entry.awaiting:
         found.add(awaiting(entry.awaiting))
     for record in entry.records:
