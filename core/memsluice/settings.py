@@ -78,6 +78,7 @@ class Settings(BaseSettings):
     llm_model: str | None = Field(None, description="The model to ask there.")
     llm_api_key: SecretStr | None = Field(None, description="The endpoint's key, if it needs one.")
     llm_timeout_seconds: float = Field(60, gt=0, description="The longest that one call may take.")
+    llm_max_tokens: int | None = Field(None, ge=1, description="The longest answer. Default: grows with the prompt.")
     llm_retries: int = Field(2, ge=0, description="Further tries after a failed call or an unusable answer.")
     llm_concurrency: int = Field(4, ge=1, description="The most calls in flight from one process.")
 
