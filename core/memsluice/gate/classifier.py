@@ -34,7 +34,7 @@ def softmax(logits: Matrix) -> Matrix:
 
 
 def sigmoid(logits: Matrix) -> Matrix:
-    return ((1 + np.tanh(logits / 2)) / 2).astype(np.float32)
+    return np.asarray((1 + np.tanh(logits / 2)) / 2, dtype=np.float32)
 
 
 @dataclass(frozen=True)

@@ -19,8 +19,8 @@ NOISE_WINDOW = 50
 ADAPTIVE_RANGE = 1 / 3
 # A missed correction waits for consolidation, and a false alarm costs one evolution, so the bar starts low.
 # Someone who keeps returning to one topic sets off many; the bar then rises until only a few turns clear it.
-CONFLICT_FROM = 0.25
-MAX_CAUTION = 0.6
+CONFLICT_FROM = 0.15
+MAX_CAUTION = 0.7
 CAUTION_STEP = 0.03
 CONFLICT_SHARE = 0.04
 

@@ -12,7 +12,7 @@ from memsluice.vectors import unpack
 MIN_HISTORY = 5
 MIN_DEVIATION = 0.01
 REPEAT_COSINE = 0.9
-CONFLICT_CANDIDATES = 12
+CONFLICT_CANDIDATES = 6
 
 
 @dataclass(frozen=True)
