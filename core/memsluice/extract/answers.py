@@ -2,12 +2,17 @@
 
 import regex
 
-from memsluice.extract.wording import is_question, trimmed
+from memsluice.extract.wording import is_personal, is_question, substance, trimmed
 from memsluice.text.sentences import split_sentences
 
 _MAX_WORDS = 8
+_MAX_BARE_WORDS = 3
 _MAX_UNSPACED_CHARS = 10
+# A longer turn that asks something has a question mark.
+_MAX_UNMARKED_CHARS = 100
 
+_MARK = regex.compile("[?？؟]")
+_UNSPACED = regex.compile(r"[\p{Han}\p{Hiragana}\p{Thai}]")
 _ECHO = r"(?:I|we|it|s?he|they)(?: (?:do|did|am|are|is|have|was|can|does)|['’]m)"
 _YES = regex.compile(
     r"(?:(?:yes+|yeah?|yep|yup|yah?|aye|sure|correct|indeed|of course|definitely|absolutely|that['’]?s right"
@@ -16,14 +21,20 @@ _YES = regex.compile(
 )
 _NO = regex.compile(rf"(?:(?:no+|nope|nah|never|none|not (?:really|at all)|{_ECHO}(?:n?['’]?t| not))\b\W*+)++", regex.I)
 _OWN_SUBJECT = regex.compile(r"^(?:my|our|s?he|they|you|there|this|that)\b|\b(?:i|im|ive|we)\b|[我私]", regex.I)
-_HAS_VERB = regex.compile(r"^it\b|\b(?:is|are|was|were|has|have|had|will|can|been|me|my|our)\b|\w['’]re ", regex.I)
+_HAS_VERB = regex.compile(
+    r"^it\b|\b(?:is|are|was|were|has|have|had|will|can|been|me|my|our)\b|(?:\w['’]re|here['’]s|ing['’]s) ", regex.I
+)
 _PLEASANTRY = regex.compile(
     r"(?:hey|hi|hello|thanks|thank you|thx|wow|congrats|sorry|lol|haha|hm+|good question)\b", regex.I
 )
 _MINE = regex.compile(r"(?:(?:with|for|at|to) )?my (?:\w+\W*|\w+ (?-i:\p{Lu})\w+\W*)", regex.I)
-_RETURNED = regex.compile(r"(?:(?:how|what) about |and )?(?:you|u|yourself)\W*", regex.I)
+# These ask for nothing that a statement could hold.
+_EMPTY_QUESTION = regex.compile(r"(?:(?:how|what) about |and )?(?:you|u|yourself)\W*|.*, (?:right|huh|eh)\?", regex.I)
+_SHORTHAND = regex.compile(r"\b(?:u|ur|r)\b")
+_SPELT_OUT = {"u": "you", "ur": "your", "r": "are"}
 _IT_IS = regex.compile(
-    r"^(?:(?:it['’]?s|it is)(?! been)|that['’]d be|that would be|probably|definitely|just|mostly) ", regex.I
+    r"^(?:(?:it['’]?s|it is)(?= (?!been)(?:\S+ ?){1,4}$)|that['’]d be|that would be|probably|definitely|just|mostly) ",
+    regex.I,
 )
 _POLAR = regex.compile(r"(?P<verb>are|were|do|did|have|can|will) you (?:ever )?(?P<rest>.+)", regex.I)
 _POLAR_FORMS = {
@@ -62,11 +73,18 @@ _OPEN_QUESTIONS = [
 ]  # fmt: skip
 
 
-def last_question(text: str) -> str | None:
-    """The question that a turn leaves open, if it is among its last three units."""
-    tail = text[-600:]
+def question_for(answer: str, previous: str) -> str | None:
+    """What the previous turn asks in its last three units. In a messenger, "shoe size" is a question too."""
+    tail = previous[-600:]
+    if len(tail) > _MAX_UNMARKED_CHARS and not _MARK.search(tail):
+        return None
     units = [trimmed(tail[start:end]) for start, end in split_sentences(tail)[-3:]]
-    return next((unit for unit in reversed(units) if is_question(unit) and not _RETURNED.fullmatch(unit)), None)
+    if questions := [unit for unit in units if is_question(unit) and not _EMPTY_QUESTION.fullmatch(unit)]:
+        return questions[-1]
+    is_prompt = len(units) == 1 and len(units[0].split()) <= _MAX_BARE_WORDS + 1 and units[0][-1].isalnum()
+    if is_prompt and not is_personal(units[0]) and substance(units[0], set()):
+        return f"{units[0]}?" if len(answer.split()) <= _MAX_BARE_WORDS else None
+    return None
 
 
 def is_yes_or_no(answer: str) -> bool:
@@ -78,9 +96,9 @@ def is_short_answer(answer: str) -> bool:
     if is_yes_or_no(answer):
         return True
     words = _IT_IS.sub("", trimmed(answer))
-    if regex.search(r"[\p{Han}\p{Hiragana}\p{Thai}]", words) and len(words) > _MAX_UNSPACED_CHARS:
+    if _UNSPACED.search(words) and len(words) > _MAX_UNSPACED_CHARS:
         return False
-    if len(words.split()) > _MAX_WORDS or _PLEASANTRY.match(words):
+    if len(words.split()) > _MAX_WORDS or _PLEASANTRY.match(words) or answer.lower().startswith("thank"):
         return False
     is_noun_phrase = _MINE.fullmatch(words)
     return bool(is_noun_phrase) or not (_OWN_SUBJECT.search(words) or _HAS_VERB.search(words))
@@ -88,7 +106,7 @@ def is_short_answer(answer: str) -> bool:
 
 def joined(question: str, answer: str) -> str:
     """A plain statement where the question can be turned round safely; else the question, then the answer."""
-    asked = _COURTESY.sub("", question.rstrip("?!. "))
+    asked = _COURTESY.sub("", _SHORTHAND.sub(lambda word: _SPELT_OUT[word.group()], question.rstrip("?!. ")))
     statement = _polar(asked, answer) if is_yes_or_no(answer) else _open(asked, answer)
     return f"{statement}." if statement else f"{question} — {answer}"
 

@@ -7,6 +7,7 @@ import regex
 from memsluice.extract.keywords import keywords_of
 from memsluice.text.date_words import CALENDAR_WORDS
 from memsluice.text.dates import find_period
+from memsluice.text.tense import Tense
 from memsluice.text.terms import STOP_WORDS
 from memsluice_schemas.memories import Dimensions
 
@@ -62,7 +63,8 @@ _REASON = regex.compile(
 )
 _PURPOSE = regex.compile(
     rf"""\b(?:in\ order\ to|so\ as\ to|so\ that|so(?=\ (?:I|we|she|he|they)\ (?:can|could)\ )|afin\ de|чтобы)\ {_CLAUSE}
-    | \bto\ (?<=\b(?P<before>\p{{L}}+)\ to\ )(?=(?:relax|unwind|de-?stress|raise|celebrate|save|support|help|improve
+    | \bto\ (?<!\b(?:want|need|ask|told|tell|encourag|inspir|motivat)\w*(?:\ \w+){{1,3}}\ to\ )
+        (?<=\b(?P<before>\p{{L}}+)\ to\ )(?=(?:relax|unwind|de-?stress|raise|celebrate|save|support|help|improve
         |learn|stay|keep|clear|lose|avoid|reduce|visit|practi[sc]e|prepare|promote|protect|honou?r|cope|pay|afford
         |escape|recharge)\b){_CLAUSE}
     | \bfor\ (?P<clause>work|business|charity|fun|an?\ (?:conference|wedding|funeral|job\ interview|holiday|vacation))
@@ -81,9 +83,9 @@ _TAKES_INFINITIVE = regex.compile(
 )
 
 
-def dimensions_of(statement: str, time: datetime) -> Dimensions:
-    """`time` is when the statement was said."""
-    found = find_period(statement, time)
+def dimensions_of(statement: str, time: datetime, tense: Tense | None = None) -> Dimensions:
+    """`time` is when the statement was said. `tense` places a date when no verb does."""
+    found = find_period(statement, time, tense=tense)
     undated = f"{statement[: found.start]},{statement[found.end :]}" if found else statement
     place = named_place(statement) or _VISITED.search(undated) or _SETTING.search(statement)
     reason = _REASON.search(statement)

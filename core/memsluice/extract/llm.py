@@ -16,6 +16,7 @@ from memsluice.extract.prompt import (
     ExtractedRecord,
     Extraction,
     Part,
+    answer_type,
     numbered,
     plan_calls,
     prompt_data,
@@ -31,8 +32,6 @@ MAX_STATEMENT_CHARS = 1_000
 MAX_PHRASE_CHARS = 200
 
 _ISO = regex.compile(r"(1[89]\d\d|2[01]\d\d)(?:-(\d\d)(?:-(\d\d)(?:[T ][\d:.+Z-]*)?)?)?", regex.A)
-_NOTHING = frozenset(["", "null", "none", "n/a", "unknown"])
-_SPEAKER = frozenset(["i", "me", "user", "the user", "speaker", "the speaker", "self"])
 
 log = logging.getLogger(__name__)
 
@@ -56,7 +55,7 @@ def _ask(llm: LanguageModel, parts: Sequence[Part]) -> Extraction:
         if any(not CONTEXT_ID <= record.turn <= last for record in answer.records):
             raise ValueError(f"a record cites a turn that does not exist (ids run from 1 to {last})")
 
-    return llm.ask("extract", INSTRUCTIONS, prompt_data(parts), Extraction, check)
+    return llm.ask("extract", INSTRUCTIONS, prompt_data(parts), answer_type(parts), check)
 
 
 def drafts_of(answer: Extraction, parts: Sequence[Part]) -> list[tuple[str, Draft]]:
@@ -117,29 +116,32 @@ def _likeliest(statement: str, text: str, units: Sequence[Span]) -> Span | None:
 
 
 def _draft(record: ExtractedRecord, statement: str, span: Span, entry: Entry) -> Draft:
-    about = _phrase(record.about)
-    keywords = distinct_keywords(filter(None, map(_phrase, record.keywords or ())))
+    said = {*terms(statement), *terms(entry.text[span[0] : span[1]])}
+
+    def stated(value: str | None) -> str | None:
+        """A dimension must come from the record's words, and be less than all of them."""
+        phrase = (value or "").strip(" ,.\n")
+        own = set(terms(phrase)) if len(phrase) <= MAX_PHRASE_CHARS else set()
+        is_echo = phrase.casefold() == statement.strip(" ,.").casefold()
+        return phrase if own & said and not is_echo else None
+
+    about = stated(record.about)
     dimensions = Dimensions(
         time=_time(record, entry, span),
-        location=_phrase(record.location),
-        reason=_phrase(record.reason),
-        purpose=_phrase(record.purpose),
-        keywords=keywords or keywords_of(statement),
+        location=stated(record.location),
+        reason=stated(record.reason),
+        purpose=stated(record.purpose),
+        keywords=distinct_keywords(filter(None, map(stated, record.keywords or ()))) or keywords_of(statement),
     )
     return Draft(
         statement=statement,
         type="fact" if record.type == "passing" else record.type,
         start=span[0],
         end=span[1],
-        about=entry.speaker if about is None or about.lower() in _SPEAKER else about,
+        about=about or entry.speaker,
         dimensions=dimensions,
         passing=record.type == "passing",
     )
-
-
-def _phrase(value: str | None) -> str | None:
-    phrase = (value or "").strip()
-    return None if phrase.lower() in _NOTHING or len(phrase) > MAX_PHRASE_CHARS else phrase
 
 
 def _time(record: ExtractedRecord, entry: Entry, span: Span) -> Period | None:

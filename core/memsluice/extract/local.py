@@ -11,24 +11,28 @@ from memsluice.extract import answers
 from memsluice.extract.dimensions import dimensions_of
 from memsluice.extract.draft import Draft
 from memsluice.extract.people import subject_of
-from memsluice.extract.pronouns import Said, resolve
+from memsluice.extract.pronouns import Said, has_pronoun, resolve
 from memsluice.extract.wording import breaks_off, completes, continues, is_personal, is_question, substance, trimmed
 from memsluice.text.clauses import with_subject
+from memsluice.text.dates import find_period
 from memsluice.text.sentences import MAX_SENTENCE_CHARS, split_sentences
-from memsluice.text.tense import tense_of
-from memsluice.text.terms import terms
+from memsluice.text.tense import Tense, tense_of
 from memsluice_schemas.memories import MemoryType
 from memsluice_schemas.messages import Sentence
 
 _LIKELY = 0.5
 _PLAUSIBLE = 0.25
 _IMAGE, _CODE = "[image: ", "```"
+_SHORT_WORDS = 8
 _BURST = timedelta(minutes=3)
 _SAME_CONVERSATION = timedelta(hours=6)
 _TYPES: dict[str, MemoryType] = {
     "fact": "fact", "passing": "fact", "profile": "profile",
     "plan": "episodic", "event": "episodic", "milestone": "episodic",
 }  # fmt: skip
+_TENSES: dict[str, Tense] = {"plan": "future", "event": "past"}
+_VOCATIVE = regex.compile(r",? (\p{Lu}\p{Ll}{2,})[.!]*$")
+_THANKS = regex.compile(r"thanks?\b", regex.I)
 _LISTENER = regex.compile(r"\b(?:you|your|ur)\b", regex.I)
 _LEANS_BACK = regex.compile(r"(?:it|its|they|their|that|this(?= (?:is|was|has)\b)|which|s?he|his|her|both)\b", regex.I)
 
@@ -61,7 +65,7 @@ def _points(entry: Entry, dialogue: Sequence[Entry]) -> list[_Point]:
     sentences = entry.sentences or [Sentence(start=start, end=end) for start, end in split_sentences(entry.text)]
     speakers = {one.speaker for one in (*dialogue, entry) if one.speaker}
     recent = [one for one in dialogue[-3:] if abs(entry.time - one.time) <= _SAME_CONVERSATION]
-    earlier = [said for one in recent for said in _said(one, entry)]
+    earlier = [said for one in recent for said in _said(one, entry)] if has_pronoun(entry.text) else []
     points: list[_Point] = []
     for sentence in sentences:
         words = entry.text[sentence.start : sentence.end]
@@ -71,7 +75,7 @@ def _points(entry: Entry, dialogue: Sequence[Entry]) -> list[_Point]:
         statement = completed or trimmed(with_subject(words, points[-1].statement) if points else words)
         if not words.startswith((_IMAGE, _CODE)):
             statement = resolve(statement, earlier, speakers)
-            earlier += [Said(statement)] if terms(statement) else []
+            earlier += [Said(statement)] if len(statement.split()) > 1 else []
         telling = substance(statement, speakers)
         points.append(
             _Point(statement, sentence.start, sentence.end, sentence.label, sentence.worth, telling, bool(completed))
@@ -109,9 +113,11 @@ def _completed(words: str, entry: Entry, dialogue: Sequence[Entry], *, first: bo
     # "Hmm" may come between a question and its answer.
     if _is_own(previous, entry) and not previous.records and len(dialogue) > 1:
         previous = dialogue[-2]
+    if previous.speaker and (called := _VOCATIVE.search(words)) and previous.speaker.startswith(called[1]):
+        words = words[: called.start()]
     if _is_own(previous, entry) or not answers.is_short_answer(words):
         return None
-    question = answers.last_question(previous.text)
+    question = answers.question_for(words, previous.text)
     return answers.joined(question, words) if question else None
 
 
@@ -122,7 +128,7 @@ def _with_dependants(points: Sequence[_Point], entry: Entry) -> list[_Point]:
         if point.worth < _LIKELY or not _states_something(point):
             continue
         host = kept[-1] if kept and before and kept[-1].end == before.end else None
-        if host and _LEANS_BACK.match(point.statement) and point.end - host.start <= MAX_SENTENCE_CHARS:
+        if host and _belongs_with(host, point, entry):
             # From the host's last character, in case that is a comma that its statement lost.
             rest = entry.text[host.end - (entry.text[host.end - 1] in ",;") : point.end]
             kept[-1] = replace(host, statement=host.statement + rest, end=point.end)
@@ -131,11 +137,18 @@ def _with_dependants(points: Sequence[_Point], entry: Entry) -> list[_Point]:
     return kept
 
 
+def _belongs_with(host: _Point, point: _Point, entry: Entry) -> bool:
+    if not _LEANS_BACK.match(point.statement) or point.end - host.start > MAX_SENTENCE_CHARS:
+        return False
+    # "It was on Friday" dates its host. A longer sentence may be dating something else.
+    return len(point.statement.split()) <= _SHORT_WORDS or find_period(point.statement, entry.time) is None
+
+
 def _states_something(point: _Point) -> bool:
     statement = point.statement
     if not point.substance or statement.startswith(_CODE) or answers.is_yes_or_no(statement):
         return False
-    if point.substance < 2 and breaks_off(statement):
+    if point.substance < 2 and (breaks_off(statement) or _THANKS.match(statement)):
         return False
     return point.completed or is_personal(statement) or not is_question(statement)
 
@@ -170,11 +183,11 @@ def _is_plain_statement(point: _Point) -> bool:
 
 
 def _draft(point: _Point, entry: Entry) -> Draft:
-    dimensions = dimensions_of(point.statement, entry.time)
     # The classifier can't read the language, so its label says nothing.
     label = "" if entry.decision.override == "language" else point.label
     if point.statement.startswith(_IMAGE):
         label = "event"
+    dimensions = dimensions_of(point.statement, entry.time, _TENSES.get(label))
     happened = dimensions.time is not None or (label not in _TYPES and tense_of(point.statement) == "past")
     return Draft(
         statement=point.statement,

@@ -3,11 +3,13 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
-from typing import Any, Literal
+from functools import cache
+from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel
+from pydantic import BaseModel, Field, create_model
 
 from memsluice.entry import Entry
+from memsluice.extract.keywords import MAX_KEYWORDS
 from memsluice.text.sentences import split_sentences
 
 INSTRUCTIONS = """\
@@ -34,6 +36,8 @@ MAX_CALL_BYTES = 5_000
 MAX_PART_BYTES = 2_000
 MAX_CONTEXT_CHARS = 240
 _TURN_OVERHEAD_BYTES = 30
+_BYTES_PER_RECORD = 10
+_MAX_RECORDS = 100
 _CARRIED_PARTS = 2
 _PAUSE = timedelta(hours=1)
 _WEEKDAYS = ("Mon", "Tue", "Wed", "Thu", "Fri", "Sat", "Sun")
@@ -49,7 +53,7 @@ class ExtractedRecord(BaseModel):
     location: str | None = None
     reason: str | None = None
     purpose: str | None = None
-    keywords: list[str] | None = None
+    keywords: Annotated[list[str], Field(json_schema_extra={"maxItems": MAX_KEYWORDS})] | None = None
 
 
 class Extraction(BaseModel):
@@ -89,6 +93,18 @@ def plan_calls(window: Sequence[Entry], context: Sequence[Entry]) -> list[list[P
         calls[-1].append(part)
         size += part.size
     return [call for call in calls if any(part.new for part in call)]
+
+
+def answer_type(parts: Sequence[Part]) -> type[Extraction]:
+    """Its schema allows no more records than the words could hold, which stops a small model from looping."""
+    most = sum(len(part.text.encode()) // _BYTES_PER_RECORD + 1 for part in parts if part.new)
+    return _limited_to(min(most, _MAX_RECORDS))
+
+
+@cache
+def _limited_to(most: int) -> type[Extraction]:
+    records = (list[ExtractedRecord], Field(json_schema_extra={"maxItems": most}))
+    return create_model(Extraction.__name__, __base__=Extraction, records=records)
 
 
 def numbered(parts: Sequence[Part]) -> list[tuple[int, Part]]:

@@ -47,9 +47,13 @@ class Said:
     speaker: str | None = None
 
 
+def has_pronoun(text: str) -> bool:
+    return bool(_ANY.search(text))
+
+
 def resolve(statement: str, earlier: Sequence[Said], speakers: set[str]) -> str:
     """`earlier` is oldest first. `speakers` are addressed, not talked about, so none of them is "he" or "she"."""
-    if not earlier or not _ANY.search(statement):
+    if not earlier or not has_pronoun(statement):
         return statement
     return _there(_it(_personal(statement, earlier[-_REACH:], speakers), earlier[-1]), earlier[-1])
 
@@ -76,9 +80,13 @@ def _personal(statement: str, earlier: Sequence[Said], speakers: set[str]) -> st
             following = rest.split()[0].strip(".,!?").lower() if rest.startswith(" ") and rest.strip() else "the"
             owns = word == "his" or (word == "her" and following not in _AFTER_OBJECT)
             return _replaced(statement, pronoun, f"{name}'s" if owns else name)
-        if may_open_with_a_name(said.text):
+        if may_open_with_a_name(said.text) and not said.text.startswith(_names(earlier)):
             break
     return statement
+
+
+def _names(earlier: Sequence[Said]) -> tuple[str, ...]:
+    return tuple(person.name for said in earlier for person in people_in(said.text) if person.name)
 
 
 def _is_speaker(person: Person, speakers: set[str]) -> bool:

@@ -20,8 +20,9 @@ _FILLER = regex.compile(
 _TRAILING = regex.compile(r"(?r)(?:[\s,;，；]|(?<=\s)(?:lol|haha+|lmao|btw|tbh)\b)++", regex.I)
 _QUESTION_MARK = regex.compile(r"(?r)[?？؟][^\p{L}\p{N}]*")
 _QUESTION_OPENING = regex.compile(
-    r"(?:(?:what|where|when|who|why|how|which)(?:['’]?s| (?:(?!i |we )\w+ )?(?:is|are|do|does|did|can|should|would))"
-    r"|(?:do|did|are|were|have|can|could|would|will|should) (?:you|u|i|we)|is (?:it|there|that))\b[^.!]*$",
+    r"(?:(?:what|where|when|who|why|how|which)(?:['’]?s| (?:(?!i |we )\w+ )?(?:is|are|r|do|does|did|can|should|would))"
+    r"|(?:what|where|when|which|how) (?:\w+ )?(?:was|were) (?:you|u|your|ur)"
+    r"|(?:do|did|are|r|were|have|can|could|would|will|should) (?:you|u|i|we)|is (?:it|there|that))\b[^.!]*$",
     regex.I,
 )
 _FIRST_PERSON = regex.compile(r"\b(?:i|im|ive|my|me|mine|we|our|us)\b", regex.I)
@@ -40,12 +41,13 @@ _VAGUE = frozenset(
     terms(
         """really truly definitely totally always even still much many lot lots ton bit well yeah yes hey hi thanks
         thank great good nice cool awesome amazing incredible wonderful beautiful special fun super pretty real huge
-        big best better important essential positive tough hard happy glad excited exciting grateful thankful lucky proud
-        inspiring inspired rewarding fulfilling motivated motivating powerful meaningful make made give gave given
-        get got go going keep kept feel felt mean meant bring brought remind see seen seeing seem look show shown help
-        know think thought let take come want can't wait appreciate cherish thing stuff something everything anything
-        everyone people others life world way time moment experience journey difference impact joy happiness hope
-        strength support together like love sure ok okay since last spoke talked chatted happened here check one"""
+        big best better important essential positive tough hard happy glad excited exciting grateful thankful lucky
+        proud inspiring inspired rewarding fulfilling motivated motivating powerful meaningful make made give gave
+        given get got go going keep kept feel felt mean meant bring brought remind see seen seeing seem look show
+        shown help know think thought let take come want can't wait appreciate cherish thing stuff something
+        everything anything everyone people others life world way time moment experience journey difference impact
+        joy happiness hope strength support together like love sure ok okay since last spoke talked chatted happened
+        here check one"""
     )
 )
 

@@ -7,6 +7,7 @@ import regex
 
 from memsluice.text import absolute_dates, foreign_dates, periods, relative_dates
 from memsluice.text.phrases import DIGIT, NOT_ASCII, Phrase
+from memsluice.text.tense import Tense
 from memsluice_schemas.memories import Period
 
 _RULES = [*absolute_dates.rule.all, *relative_dates.rule.all, *foreign_dates.rule.all]
@@ -28,18 +29,19 @@ class Found:
     end: int
 
 
-def find_period(text: str, anchor: datetime, *, query: bool = False) -> Found | None:
+def find_period(text: str, anchor: datetime, *, query: bool = False, tense: Tense | None = None) -> Found | None:
     """The first time that `text` names, for someone who says it at `anchor`, in the anchor's own offset.
 
     A `query` looks back unless its verbs look ahead, and takes "two weeks ago" as a week around that day.
+    `tense` places a phrase such as "on Monday" when no verb does.
     """
-    return next(iter(find_periods(text, anchor, query=query)), None)
+    return next(iter(find_periods(text, anchor, query=query, tense=tense)), None)
 
 
-def find_periods(text: str, anchor: datetime, *, query: bool = False) -> list[Found]:
+def find_periods(text: str, anchor: datetime, *, query: bool = False, tense: Tense | None = None) -> list[Found]:
     today = anchor.date()
     found: list[Found] = []
-    for one in _candidates(text, today, query):
+    for one in _candidates(text, today, query, "past" if query else tense):
         if found and (joined := _range(text, found[-1], one)):
             found[-1] = joined
         elif not _DENIED.match(text, one.start):
@@ -47,7 +49,7 @@ def find_periods(text: str, anchor: datetime, *, query: bool = False) -> list[Fo
     return [replace(one, period=_extended(text, one, today, query)) for one in found]
 
 
-def _candidates(text: str, today: date, query: bool) -> list[Found]:
+def _candidates(text: str, today: date, query: bool, tense: Tense | None) -> list[Found]:
     """In order. Of two phrases that overlap, the longer counts, even if it names no time."""
     cues = set(_WORD.findall(text.lower()))
     cues |= {cue for cue, pattern in ((DIGIT, _DIGIT), (NOT_ASCII, _NOT_ASCII)) if pattern.search(text)}
@@ -60,7 +62,7 @@ def _candidates(text: str, today: date, query: bool) -> list[Found]:
             continue
         taken[start:end] = b"\1" * (end - start)
         try:
-            period = rule.resolve(Phrase(match, today, query))
+            period = rule.resolve(Phrase(match, today, query, tense))
         except (ValueError, KeyError, OverflowError):  # 31 February, or a count that is no number
             continue
         if period:

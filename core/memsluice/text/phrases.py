@@ -22,6 +22,7 @@ PUT_OFF = (
 )
 # "I booked it for Friday" looks ahead, though its verb is in the past.
 _ARRANGED = regex.compile(PUT_OFF, regex.I)
+_DEADLINE = regex.compile(r"(?<=\b(?:by|until|till|til) )", regex.I)
 
 
 def numbered(names: str, first: int = 1) -> dict[str, int]:
@@ -40,6 +41,7 @@ class Phrase:
     match: "regex.Match[str]"
     today: date
     query: bool
+    assumed: Tense | None
 
     def __getitem__(self, group: str) -> str:
         return (self.match[group] or "").lower() if group in self.match.re.groupindex else ""
@@ -51,7 +53,7 @@ class Phrase:
             return "past"
         if not self.query and _ARRANGED.match(text, start):
             return "future"
-        return tense_at(text, start, end) or ("past" if self.query else None)
+        return tense_at(text, start, end) or self.assumed or ("future" if _DEADLINE.match(text, start) else None)
 
     @property
     def direction(self) -> Direction | None:

@@ -35,6 +35,7 @@ _HABIT = regex.compile(
     r"\b(?:every|each|usually|always|often|normally|typically|sometimes|weekly|monthly|yearly|annually|used to)\b",
     regex.I,
 )
+_SENTENCE_END = regex.compile(r"[.!?]\s|\n")
 _REACH = 120
 
 
@@ -58,5 +59,5 @@ def is_habit(text: str, start: int, end: int) -> bool:
 
 
 def _sentence_around(text: str, start: int, end: int) -> tuple[str, str]:
-    before = regex.split(r"[.!?]\s|\n", text[max(0, start - _REACH) : start])[-1]
-    return before, regex.split(r"[.!?]\s|\n", text[end : end + _REACH])[0]
+    before = _SENTENCE_END.split(text[max(0, start - _REACH) : start])[-1]
+    return before, _SENTENCE_END.split(text[end : end + _REACH])[0]

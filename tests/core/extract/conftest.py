@@ -14,7 +14,7 @@ TRANSIENT = ("filler", "status", "tangent", "reaction", "request")
 
 @pytest.fixture
 def turn():
-    """Makes the next turn of a dialogue as the gate would leave it. `labels` has one label for all, or for each unit."""
+    """Makes the next turn of a dialogue, as the gate leaves it. `labels` has one label, or one for each unit."""
     numbers = count()
 
     def make(text, labels="fact", *, role="user", route=None, override=None, worth=None, **fields):

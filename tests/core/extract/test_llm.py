@@ -83,6 +83,18 @@ def test_a_record_keeps_its_dimensions_and_takes_its_whole_sentence(turn):
     }
 
 
+def test_dimensions_that_are_invented_or_echo_the_record_are_emptied(turn):
+    text = "I keep goats."
+    (draft,) = drafts_for(turn(text), record(text, about=text, location="Narnia", reason=text, keywords=[text, "yak"]))
+    assert (draft.about, draft.dimensions.model_dump(exclude_none=True)) == (None, {"keywords": ("goats",)})
+
+
+def test_the_schema_bounds_the_answer(turn):
+    _, (call,) = run(extraction, [turn("I keep goats.")])
+    assert call.answer_type == "Extraction"
+    assert call.body["response_format"]["json_schema"]["schema"]["properties"]["records"]["maxItems"] == 2
+
+
 def test_two_records_of_one_sentence_have_their_own_spans(turn):
     entry = turn("I'm a left-handed glazier.", speaker="Omar")
     drafts = drafts_for(

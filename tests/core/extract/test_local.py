@@ -76,6 +76,18 @@ def test_a_doubtful_turn_has_a_record_only_if_it_states_something(turn):
     assert statements(turn("Your ferns look splendid.", "reaction", worth=0.35)) == []
 
 
+def test_the_label_dates_a_sentence_without_a_verb(turn):
+    days = [last_drafts(turn("eye test on Monday", label))[0].dimensions.time.start for label in ("plan", "event")]
+    assert days == [date(2024, 5, 20), date(2024, 5, 13)]
+
+
+def test_a_date_in_a_later_sentence_does_not_date_the_one_before(turn):
+    drafts = last_drafts(
+        turn("I gave a talk on tides. It made me think of the voyage I began three years ago.", "event")
+    )
+    assert [draft.dimensions.time and draft.dimensions.time.start.year for draft in drafts] == [None, 2021]
+
+
 def test_labels_give_the_type(turn):
     drafts = last_drafts(turn("My parcel is late. I rowed yesterday. [image: a red boat]", "passing event detail"))
     assert [(draft.type, draft.passing) for draft in drafts] == [
@@ -171,6 +183,8 @@ def test_a_record_names_who_it_is_about(turn, text, speaker, about):
         ("What's your dog's name?", "It's Fig.", "My dog's name is Fig."),
         ("How many kids do you have?", "three", "I have three kids."),
         ("Any injuries I should know about?", "a bad knee", "My injuries: a bad knee."),
+        ("do u smoke", "nah", "I don't smoke."),
+        ("shoe size", "44", "shoe size? — 44"),
         ("Window or aisle?", "window", "Window or aisle? — window"),
         ("Who do you live with?", "my sister", "Who do you live with? — my sister"),
         ("¿Dónde vives?", "En Lugo", "¿Dónde vives? — En Lugo"),
@@ -185,6 +199,7 @@ def test_a_short_answer_joins_its_question(turn, question, answer, expected):
 
 def test_a_greeting_is_no_answer(turn):
     asked = turn("How is the shop?", "request", speaker="Omar")
+    assert statements(turn("Lovely day, right?", speaker="Omar"), turn("Yep, Omar.", speaker="Priya")) == []
     assert statements(asked, turn("Hey Omar! I hired a baker.", speaker="Priya")) == ["I hired a baker."]
 
 

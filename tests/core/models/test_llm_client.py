@@ -80,6 +80,15 @@ def test_a_call_is_constrained_by_its_schema_and_its_tokens_are_counted():
     assert (tokens("prompt") - before[0], tokens("completion") - before[1]) == (len(call.prompt.split()), 2)
 
 
+def test_an_answers_length_is_capped():
+    with ScriptedLlm(lambda call: {"name": "blue"}) as server:
+        ask(client(server))
+        client(server).ask("extract", "Name the colour.", "sky " * 1000, Colour)
+        ask(client(server, llm_max_tokens=50))
+    short, long, chosen = (call.body["max_tokens"] for call in server.calls)
+    assert chosen == 50 < short < long
+
+
 def test_unusable_answers_are_sent_back_a_limited_number_of_times():
     before = failures()
     with in_turn('{"name": "bl', {"hue": 1}, "") as server, pytest.raises(BadModelOutput, match="3 times"):
