@@ -87,7 +87,7 @@ async def consume(stage: StreamStage[Any]) -> None:
         # Holding the lock keeps a further batch from starting.
         await in_batch.acquire()
         await app.commit(None)
-        await app.consumer.stop_flow()
+        app.consumer.stop_flow()
         await app.consumer.stop()
 
 

@@ -14,6 +14,7 @@ from memsluice.engine import Engine
 from memsluice.errors import STATUS_CODES, MemsluiceError, Unavailable
 from memsluice_schemas.api import Problem
 from memsluice_schemas.fields import describe_problems
+from memsluice_service import inspector
 from memsluice_service.api import operating, reading, writing
 from memsluice_service.api.limits import BodyLimit, RateLimit
 from memsluice_service.keys import Keys
@@ -57,6 +58,8 @@ def create_app(engine: Engine, role: Role = "both", local: bool = True) -> FastA
     for router in routers:
         app.include_router(router, prefix="/v1")
     app.include_router(operating.probes)
+    if role != "writer":
+        app.include_router(inspector.router)
 
     app.add_middleware(BodyLimit)
     app.add_middleware(_Counting)

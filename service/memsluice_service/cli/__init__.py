@@ -19,6 +19,7 @@ COMMANDS = {
     "recall": ("Start here", f"{_HERE}.recall:recall"),
     "profile": ("Start here", f"{_HERE}.recall:profile"),
     "serve": ("Start here", f"{_HERE}.processes:serve"),
+    "mcp": ("Start here", f"{_HERE}.mcp:mcp"),
     "memory": ("Manage memories", f"{_HERE}.memories:memory"),
     "consolidate": ("Manage memories", f"{_HERE}.memories:consolidate"),
     "forget": ("Manage memories", f"{_HERE}.erasure:forget"),
@@ -33,6 +34,10 @@ COMMANDS = {
     "keys": ("Run a cluster", f"{_HERE}.keys:keys"),
     "reindex": ("Run a cluster", f"{_HERE}.models:reindex"),
     "models": ("Run a cluster", f"{_HERE}.models:models"),
+    "bench": ("Measure and train", f"{_HERE}.lab:bench"),
+    "noise": ("Measure and train", "memsluice_lab.noise.command:noise"),
+    "train": ("Measure and train", f"{_HERE}.lab:train"),
+    "distill": ("Measure and train", "memsluice_lab.utility.commands:distill"),
 }
 
 

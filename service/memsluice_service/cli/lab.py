@@ -1,0 +1,22 @@
+"""`memsluice bench ...` and `memsluice train ...`. The commands themselves are the lab's."""
+
+import typer
+
+from memsluice_lab.bench import commands as quality
+from memsluice_lab.extractor.command import train_extractor
+from memsluice_lab.judge.commands import compare_judges, train_judge
+from memsluice_lab.utility.commands import bench_gate, train_gate
+
+bench = typer.Typer(help="Measure memsluice on public data, or on your own.")
+bench.command("locomo")(quality.locomo)
+bench.command("longmemeval")(quality.longmemeval)
+bench.command("chats")(quality.chats)
+bench.command("ablations")(quality.ablations)
+bench.command("noise")(quality.under_noise)
+bench.command("gate")(bench_gate)
+bench.command("judge")(compare_judges)
+
+train = typer.Typer(help="Train a compact extractor, or rebuild the models that memsluice ships.")
+train.command("extractor")(train_extractor)
+train.command("gate")(train_gate)
+train.command("judge")(train_judge)

@@ -1,0 +1,72 @@
+import json
+from pathlib import Path
+
+import pytest
+
+from memsluice import InvalidInput, Memory
+from support import Settled, said, texts
+
+STORY = [
+    said("My parking bay is C14.", 0, metadata={"app": "desk"}),
+    said("I own a green kayak.", 1, speaker="Ana"),
+    said("brb, kettle", 2),
+    said("Try the Alder Lodge.", 3, role="assistant"),
+    said("My parking bay is now F2.", 4),
+    said("I own a green kayak.", 5, speaker="Ana"),
+]
+
+
+@pytest.fixture
+def laptop(tmp_path):
+    with Settled(Memory(tmp_path / "laptop").backend) as opened:
+        opened.remember(STORY, "ana")
+        opened.remember(said("I keep a tortoise."), "ben")
+        opened.forget("ben")
+        yield opened
+
+
+def test_an_export_round_trips_through_either_engine(laptop, memory, tmp_path):
+    exported = list(laptop.export())
+    assert memory.restore(exported).imported == len(STORY)
+    assert memory.restore(exported).present == len(STORY)
+    assert list(memory.export()) == exported
+    assert (
+        memory.recall("Which is my bay?", "ana").items[0].text == laptop.recall("Which is my bay?", "ana").items[0].text
+    )
+    assert memory.remember(said("I keep a tortoise."), "ben")[0].status == "erased"
+
+    with Memory(tmp_path / "back") as back:
+        back.restore(memory.export())
+        assert list(back.export()) == exported
+
+
+def test_imported_memories_go_on_evolving(laptop, memory):
+    memory.restore(laptop.export("ana"))
+    memory.remember(said("My parking bay is now A9.", 9), "ana")
+    assert texts(memory.memories("ana")) == ["Ana: I own a green kayak.", "My parking bay is now A9."]
+
+
+@pytest.mark.parametrize(
+    ("spoil", "cause"),
+    [
+        (lambda rows: rows[:-1], "cut short"),
+        (lambda rows: [{**rows[0], "format": 2}], "another format"),
+        (lambda rows: [{**rows[0], "user_id": "cy"}], "keys do not match"),
+        (lambda rows: [{**rows[0], "time": "soon"}], "turn row is invalid: time"),
+        (lambda rows: [{"text": "a chat log"}], "memsluice ingest"),
+    ],
+)
+def test_a_spoilt_export_is_refused_by_name(laptop, tmp_path, spoil, cause):
+    with Memory(tmp_path / "target") as target, pytest.raises(InvalidInput, match=cause):
+        target.restore(spoil(list(laptop.export("ana"))))
+
+
+def test_an_export_of_format_1_still_opens(memory):
+    rows = [
+        json.loads(line) for line in Path(__file__).with_name("export-format-1.jsonl").read_text("utf-8").splitlines()
+    ]
+    memory.restore(rows)
+    assert [each.model_dump(mode="json") for each in memory.memories("ana", status="any")][::-1] == [
+        row for row in rows if row["kind"] == "memory"
+    ]
+    assert "F2" in memory.recall("Which is my parking bay?", "ana").items[0].text
