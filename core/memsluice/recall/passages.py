@@ -1,37 +1,69 @@
-"""A stored turn as recall reads it: a row of passages, each a record's statement or a sentence that no record covers."""
+"""A stored turn as recall reads it: a row of passages, each a record's statement or words that no record covers."""
 
 import threading
-from collections import Counter
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
+import numpy as np
+import regex
 from cachetools import LRUCache
 
 from memsluice.entry import Entry, Record
 from memsluice.erase.masking import REMOVED
+from memsluice.recall.context import estimate_tokens, quoted
 from memsluice.stores.labels import terms_of
 from memsluice.text.sentences import split_sentences
 from memsluice.text.terms import terms
+from memsluice.vectors import Matrix, unpack
 from memsluice_schemas.messages import Sentence
 
-_CACHE_CHARACTERS = 1_000_000
+# About 60 MB with the default encoder.
+_CACHED_PASSAGES = 16_000
+_QUESTION = regex.compile(r"(?r)[?？؟][^\p{L}\p{N}]*$")
+_NAME = regex.compile(r"""(?<=\p{Ll} )(?:\p{Lu}\p{Ll}{2}|["“]\p{Lu})""")
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(eq=False)
 class Passage:
     text: str
     start: int
-    worth: float
-    vector: bytes | None
+    end: int
+    sentences: tuple[Sentence, ...]
     record: Record | None = None
 
     @cached_property
-    def terms(self) -> frozenset[str]:
-        return frozenset(terms(self.text))
+    def worth(self) -> float:
+        return max((sentence.worth for sentence in self.sentences), default=1.0)
+
+    @cached_property
+    def vectors(self) -> list[bytes]:
+        parts: tuple[Sentence | Record | None, ...] = (self.record, *self.sentences)
+        return list(dict.fromkeys(part.vector for part in parts if part and part.vector))
 
     @cached_property
     def is_question(self) -> bool:
-        return self.text.rstrip().endswith(("?", "？", "؟"))
+        return bool(_QUESTION.match(self.text))
+
+    @cached_property
+    def words(self) -> int:
+        """Its length in words, or the like in a script without spaces."""
+        return max(len(self.text.split()), len(self.text) // 10, 1)
+
+    @cached_property
+    def tokens(self) -> int:
+        return estimate_tokens(quoted(self.text)[1:-1])
+
+
+@dataclass(frozen=True)
+class Meaning:
+    is_known: bool
+    vectors: Matrix
+    counts: list[int]
+    """How many of the vectors each passage has: its record's, and those of its sentences."""
+    gist: Matrix
+    """The turn as a whole."""
 
 
 class Reading:
@@ -39,37 +71,110 @@ class Reading:
 
     def __init__(self, entry: Entry) -> None:
         self.entry = entry
-        self.kept = entry.decision.route in ("construct", "evolve")
-        self.passages = _passages(entry)
+        self.key = entry.key
+        self.is_reply = entry.decision.route == "reply"
+        self.is_cold = entry.decision.route == "skip"
+        self.said = entry.time.timestamp()
+        self.day = entry.time.date().toordinal()
+        self.voice = (entry.role, entry.speaker)
+        self.dialogue = entry.session_id or self.day
+        self.people = {entry.speaker, *(record.about for record in entry.records)}
         self.counts = Counter(terms_of(entry))
-        self.length = self.counts.total()
+        self.passages = _passages(entry)
+
+        self.places: dict[str, list[int]] = defaultdict(list)
+        """The passages that hold each term."""
+        for position, passage in enumerate(self.passages):
+            for term in set(terms(passage.text)):
+                self.places[term].append(position)
+
+        self.shapes = np.array([(one.worth, one.is_question, one.words) for one in self.passages], np.float32)
+        self.traits = self._traits()
+        self._meaning: Meaning | None = None
+
+    def meaning(self, encoder: str, width: int) -> Meaning:
+        """All zeros if the entry has no vectors from this encoder."""
+        if self._meaning is None:
+            stored = self.entry.vectors() if self.entry.encoder == encoder else []
+            own = [(passage.vectors if stored else None) or [bytes(width)] for passage in self.passages]
+            if self.is_reply and stored:
+                own[0] = stored
+            rows, counts = unpack([vector for vectors in own for vector in vectors]), list(map(len, own))
+            worth, _, words = self.shapes.T
+            gist = np.einsum("i,ij->j", np.repeat(np.sqrt(words) * (0.2 + worth) / counts, counts), rows)
+            gist /= max(float(np.linalg.norm(gist)), 1e-9)
+            self._meaning = Meaning(bool(stored), rows, counts, gist.astype(np.float32))
+        return self._meaning
+
+    def _traits(self) -> Matrix:
+        """In the order of TRAITS."""
+        records = self.entry.records
+        return np.array(
+            [
+                np.log1p(sum(passage.worth * passage.words for passage in self.passages[:8])),
+                any(_NAME.search(passage.text) for passage in self.passages if not passage.is_question),
+                any(sentence.label in ("event", "milestone") for sentence in self.entry.sentences),
+                any(record.dimensions.time for record in records),
+                any(record.dimensions.location for record in records),
+                any(record.dimensions.reason or record.dimensions.purpose for record in records),
+                self.passages[-1].is_question,
+            ],
+            np.float32,
+        )
+
+
+TRAITS = ("substance", "names", "event", "dated", "placed", "explained", "asks")
 
 
 def _passages(entry: Entry) -> list[Passage]:
+    """Never empty: a turn whose words were all deleted reads as its mask."""
     sentences = entry.sentences
     if entry.role != "user" or not sentences:
-        sentences = tuple(Sentence(start=start, end=end, worth=0) for start, end in split_sentences(entry.text))
-    passages = [Passage(record.statement, record.start, 1.0, record.vector, record) for record in entry.records]
+        worth = float(entry.decision.route != "skip")
+        sentences = tuple(Sentence(start=start, end=end, worth=worth) for start, end in split_sentences(entry.text))
+    passages = [
+        Passage(record.statement, record.start, record.end, tuple(_touching(sentences, record)), record)
+        for record in entry.records
+    ]
+    covered = bytearray(len(entry.text))
+    for record in entry.records:
+        covered[record.start : record.end] = b"\1" * len(covered[record.start : record.end])
     for sentence in sentences:
-        text = entry.text[sentence.start : sentence.end]
-        covered = any(record.start < sentence.end and sentence.start < record.end for record in entry.records)
-        if not covered and text != REMOVED:
-            passages.append(Passage(text, sentence.start, sentence.worth, sentence.vector))
-    return sorted(passages, key=lambda passage: passage.start)
+        for start, end in _uncovered(covered, sentence):
+            text = entry.text[start:end].strip()
+            is_whole = (start, end) == (sentence.start, sentence.end)
+            if text and (is_whole or len(terms(text)) > 1):
+                passages.append(Passage(text, start, end, (sentence,)))
+    return sorted(passages, key=lambda passage: passage.start) or [Passage(REMOVED, 0, 0, ())]
+
+
+def _touching(sentences: Iterable[Sentence], record: Record) -> Iterator[Sentence]:
+    return (sentence for sentence in sentences if record.start < sentence.end and sentence.start < record.end)
+
+
+def _uncovered(covered: bytearray, sentence: Sentence) -> Iterator[tuple[int, int]]:
+    start = covered.find(0, sentence.start, sentence.end)
+    while start >= 0:
+        end = covered.find(1, start, sentence.end)
+        end = sentence.end if end < 0 else end
+        yield start, end
+        start = covered.find(0, end, sentence.end)
 
 
 class Reader:
-    """Remembers the readings of recently recalled entries."""
+    """Remembers the readings of recently recalled entries. One is reused only for an identical entry."""
 
     def __init__(self) -> None:
-        self._cache: LRUCache[str, Reading] = LRUCache(_CACHE_CHARACTERS, lambda known: len(known.entry.text) + 100)
+        self._cache: LRUCache[tuple[str, str], Reading] = LRUCache(
+            _CACHED_PASSAGES, lambda known: min(len(known.passages) + 1, _CACHED_PASSAGES)
+        )
         self._lock = threading.Lock()
 
     def read(self, entry: Entry) -> Reading:
         with self._lock:
-            known = self._cache.get(entry.key)
+            known = self._cache.get((entry.tenant, entry.key))
         if known is None or (known.entry is not entry and known.entry != entry):
             known = Reading(entry)
             with self._lock:
-                self._cache[entry.key] = known
+                self._cache[entry.tenant, entry.key] = known
         return known

@@ -1,24 +1,64 @@
-"""Answers a query from memory."""
+"""Answers a query from memory: parse, fetch, rank, fall back if unsure, and fill the budget."""
 
-import json
-import math
-import re
-from datetime import UTC, datetime
+import logging
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+
+import numpy as np
+import regex
 
 from memsluice import metrics
 from memsluice.construct.embedding import Embedder
+from memsluice.errors import BadModelOutput, Unavailable
 from memsluice.identity import Subject
 from memsluice.manifest import Manifests
 from memsluice.models.llm import LanguageModel
-from memsluice.recall.passages import Passage, Reader, Reading
-from memsluice.settings import Settings
-from memsluice.stores import labels
-from memsluice.stores.index import Census, Index, Search, Where
+from memsluice.recall.candidates import Candidates
+from memsluice.recall.confidence import KNOWN, confidence_of
+from memsluice.recall.context import render
+from memsluice.recall.deadline import Deadline, Dispensable
+from memsluice.recall.matching import Matches, Probe
+from memsluice.recall.neighbours import Neighbours
+from memsluice.recall.packing import Packer
+from memsluice.recall.parsing import Parsed, parse
+from memsluice.recall.passages import Reader
+from memsluice.recall.profile import fetch_lasting, profile_excerpts
+from memsluice.recall.ranking import Ranking, linear, reciprocal_ranks
+from memsluice.recall.reranker import Reranker
+from memsluice.recall.scope import Scope
+from memsluice.recall.signals import signals_of
+from memsluice.recall.trimming import excerpts_of, relevant_rows
+from memsluice.settings import DEFAULT_ENCODER, Settings
+from memsluice.stores.index import Index
 from memsluice.stores.state import StateStore
-from memsluice.text.dates import find_period
-from memsluice.text.terms import terms
 from memsluice.vectors import unpack
-from memsluice_schemas.recall import Item, ProfileQuery, Query, Result
+from memsluice_schemas.recall import ProfileQuery, Query, Result
+
+log = logging.getLogger(__name__)
+
+_SHADOW_TURNS = 3
+_LEAST_SHADOW_COSINE = 0.3
+_LATIN = regex.compile(r"\p{Latin}")
+_LETTER = regex.compile(r"\p{L}")
+_UNRELATED = ("Where did I park?", "The soup needs more salt.", "My cousin plays the oboe.", "Is the invoice overdue?")
+
+
+@dataclass
+class Inquiry:
+    """One query on its way to an answer."""
+
+    scope: Scope
+    parsed: Parsed
+    candidates: Candidates
+    probe: Probe
+    degraded: list[str]
+    ranking: Ranking | None = None
+    rows: np.ndarray = field(default_factory=lambda: np.zeros(0, np.int64))
+    """Those of the ranking's rows that are worth showing."""
+    confidence: float = 0.0
+    fallbacks: list[str] = field(default_factory=list)
 
 
 class Recaller:
@@ -32,88 +72,168 @@ class Recaller:
         settings: Settings,
     ) -> None:
         self._index = index
+        self._states = states
         self._embedder = embedder
         self._manifests = manifests
+        self._llm = llm if settings.query_parser == "llm" else None
         self._settings = settings
         self._reader = Reader()
+        self._reranker = Reranker(settings.reranker) if settings.reranker else None
+        self._calls = {part: Dispensable() for part in ("parser", "shadow", "reranker")}
 
-    @metrics.RECALL_SECONDS.time()
     def recall(self, subject: Subject, query: Query) -> Result:
-        reindexing = self._manifests.require_readable()
-        (vector,) = self._embedder.search.encode([query.query])
-        wanted = tuple(dict.fromkeys(terms(query.query)))[:64]
-        found_period = find_period(query.query, query.now or query.as_of or datetime.now(UTC), query=True)
-        routes = (*labels.KEPT, *([labels.route("reply")] if re.search(r"(?i)\byour?\b", query.query) else []))
-        where = _where(query)
-        searches = [
-            Search(where.having(*routes), 40, terms=wanted),
-            Search(where.having(*routes).having(labels.encoder(self._settings.encoder)), 40, vector=vector),
-            Search(where.having(labels.route("skip")), 3, terms=wanted),
-        ]
-        census = Census(where.having(*labels.KEPT), wanted)
-        found = self._index.search(subject, searches, census, self._settings.recall_deadline_seconds)
-        rarity = {term: math.log(1 + (found.total + 1) / (count + 0.5)) for term, count in found.frequencies.items()}
-        scored = []
-        for entry in {entry.key: entry for hits in found.hits for entry in hits}.values():
-            reading = self._reader.read(entry)
-            vectors = entry.vectors() if entry.encoder == self._settings.encoder else []
-            score = float((unpack(vectors) @ unpack([vector])[0]).max()) if vectors else 0.0
-            score += 0.6 * sum(rarity[term] for term in wanted if term in reading.counts) / (sum(rarity.values()) or 1)
-            if found_period:
-                days = [record.dimensions.time.start for record in entry.records if record.dimensions.time]
-                period = found_period.period
-                score += 0.3 * any(period.start <= day <= period.end for day in days or [entry.time.date()])
-            scored.append((score, reading))
-        scored.sort(key=lambda pair: -pair[0])
-        best = scored[0][0] if scored else 0.0
-        result = _result([pair for pair in scored if pair[0] > best / 3], query, min(1.0, max(0.0, best * 1.3)))
-        return result.model_copy(update={"degraded": ("dense",) if reindexing else ()})
+        self._load_models()
+        with metrics.RECALL_SECONDS.time():
+            inquiry = self.inquire(subject, query)
+            return _result(inquiry, query)
 
     def profile(self, subject: Subject, query: ProfileQuery) -> Result:
-        self._manifests.require_readable()
-        where = _where(query).having(labels.memory_type("fact"), labels.memory_type("profile"))
-        (entries,) = self._index.search(subject, [Search(where, 300)]).hits
-        return _result([(1.0, self._reader.read(entry)) for entry in entries], query, float(bool(entries)))
+        with metrics.RECALL_SECONDS.time():
+            scope = self._scope(subject, query)
+            self._manifests.require_readable()
+            entries = fetch_lasting(scope)
+            packer = Packer(scope, entries, query.max_tokens)
+            excerpts = profile_excerpts(list(map(self._reader.read, entries.values())), scope)
+            packer.fill(excerpts)
+            items = tuple(packer.item(packed, packed.excerpt.priority, None) for packed in packer.packed)
+            context = render(items, packer.header)
+            return Result(context=context, confidence=float(bool(excerpts)), items=items, tokens=packer.tokens)
+
+    def inquire(self, subject: Subject, query: Query) -> Inquiry:
+        """Everything up to the ranking."""
+        settings, degraded = self._settings, list[str]()
+        scope = self._scope(subject, query)
+        reindexing = self._manifests.require_readable()
+        if reindexing:
+            _do_without("dense", degraded)
+        parsed = self._parse(query.query, scope, degraded)
+        is_default = settings.encoder == DEFAULT_ENCODER
+        vector = parsed.vector if is_default else self._embedder.search.encode([parsed.anchor])[0]
+        candidates = Candidates(scope, parsed, vector, settings.encoder if reindexing else None, settings.disable)
+        may_reply = "assistant_recall" not in settings.disable
+        candidates.search(with_replies=may_reply and parsed.needs_assistant)
+        probe = Probe(
+            vector, settings.encoder, candidates.rarity, self._floor, _legibility(parsed.anchor) if is_default else 1
+        )
+        inquiry = Inquiry(scope, parsed, candidates, probe, degraded)
+        inquiry.fallbacks += ["assistant"] * candidates.with_replies
+        self._rank(inquiry)
+        if inquiry.confidence < KNOWN:
+            if "shadow_fallback" not in settings.disable:
+                inquiry.fallbacks.append("shadow")
+                self._add_shadow(inquiry)
+            # A question about nobody, which the user's words do not answer, may be about what the assistant said.
+            if may_reply and not candidates.with_replies and not parsed.is_personal:
+                inquiry.fallbacks.append("assistant")
+                candidates.add_replies()
+            self._rank(inquiry)
+        self._rerank(inquiry, query.query)
+        for source in inquiry.fallbacks:
+            metrics.FALLBACKS.labels(source).inc()
+        return inquiry
+
+    def _load_models(self) -> None:
+        """Before the clock starts: a first load can take longer than any deadline."""
+        _ = self._embedder.base, self._floor
+        if self._reranker:
+            self._reranker.load()
+
+    @cached_property
+    def _floor(self) -> float:
+        if self._settings.encoder == DEFAULT_ENCODER:
+            return 0.0
+        vectors = unpack(self._embedder.search.encode(_UNRELATED))
+        return float(np.clip((vectors @ vectors.T)[np.triu_indices(len(vectors), 1)].mean(), 0, 0.95))
+
+    def _scope(self, subject: Subject, query: ProfileQuery) -> Scope:
+        return Scope(self._index, subject, query, Deadline(self._settings.recall_deadline_seconds))
+
+    def _parse(self, text: str, scope: Scope, degraded: list[str]) -> Parsed:
+        local = parse(text, scope, self._embedder.base)
+        if llm := self._llm:
+            from memsluice.recall.llm_parser import parse_with_llm
+
+            with _dispensable("parser", degraded):
+                return self._calls["parser"].call(lambda: parse_with_llm(llm, text, scope.now, local), scope.deadline)
+        return local
+
+    def _rank(self, inquiry: Inquiry) -> None:
+        settings, candidates = self._settings, inquiry.candidates
+        if not candidates.entries:
+            return
+        # In the order said, latest first, so that neither a tie nor a sum depends on the order a store gave.
+        entries = sorted(candidates.entries.values(), key=lambda entry: entry.order, reverse=True)
+        matches = Matches([self._reader.read(entry) for entry in entries], inquiry.probe)
+        near = Neighbours(matches)
+        signals = signals_of(matches, near, inquiry.parsed, inquiry.scope, settings.disable)
+        parts = linear(signals) if settings.fusion == "linear" else reciprocal_ranks(matches, signals)
+        inquiry.ranking = Ranking(matches, near, signals, parts)
+        allowed = ~matches.is_cold
+        if "shadow" in inquiry.fallbacks:
+            allowed[:] = True
+        elif "shadow_fallback" not in settings.disable:
+            # A skipped turn that holds more of the query than any kept one must not hide behind a middling match.
+            allowed |= matches.coverage > max(0.4, matches.coverage[allowed].max(initial=0))
+        inquiry.rows = relevant_rows(inquiry.ranking, allowed)
+        inquiry.confidence = confidence_of(inquiry.ranking, inquiry.rows, candidates.total)
+
+    def _add_shadow(self, inquiry: Inquiry) -> None:
+        scope, shadow = inquiry.scope, []
+        with _dispensable("shadow", inquiry.degraded):
+            shadow = self._calls["shadow"].call(lambda: self._states.shadow(scope.subject), scope.deadline)
+        shadow = [turn for turn in shadow if turn.vector]
+        if not shadow:
+            return
+        cosines = unpack([turn.vector for turn in shadow]) @ unpack([inquiry.parsed.vector])[0]
+        cosines *= _legibility(inquiry.parsed.anchor)
+        close = {
+            shadow[at].key: float(cosines[at]) for at in np.argsort(-cosines) if cosines[at] >= _LEAST_SHADOW_COSINE
+        }
+        inquiry.probe = replace(inquiry.probe, cosines=close)
+        inquiry.candidates.add_skipped(list(close), _SHADOW_TURNS)
+
+    def _rerank(self, inquiry: Inquiry, text: str) -> None:
+        reranker, ranking = self._reranker, inquiry.ranking
+        if reranker and ranking:
+            with _dispensable("reranker", inquiry.degraded):
+                bonus = self._calls["reranker"].call(lambda: reranker.bonus(text, ranking), inquiry.scope.deadline)
+                inquiry.ranking = replace(ranking, parts=ranking.parts | {"reranker": bonus})
 
 
-def _where(query: ProfileQuery) -> Where:
-    filters = query.filters
-    groups: list[tuple[str, ...]] = [(labels.metadata(key, value),) for key, value in filters.metadata.items()]
-    groups += [(labels.session(filters.session_id),)] if filters.session_id else []
-    groups += [tuple(map(labels.memory_type, filters.types))] if filters.types else []
-    return Where(
-        tuple(groups), since=filters.since, until=min(filter(None, (filters.until, query.as_of)), default=None)
-    )
+def _legibility(text: str) -> float:
+    """To the default encoder, any two texts in one other script look alike."""
+    return 1.0 if 2 * len(_LATIN.findall(text)) >= len(_LETTER.findall(text)) else 0.3
 
 
-def _result(scored: list[tuple[float, Reading]], query: ProfileQuery, confidence: float) -> Result:
-    items, seen = [], set()
-    for score, reading in scored:
-        entry = reading.entry
-        groups: dict[bool, list[Passage]] = {}
-        for passage in reading.passages:
-            record = passage.record
-            if not record or record.fact_id not in seen:
-                groups.setdefault(bool(record and record.superseded_at(query.as_of)), []).append(passage)
-                seen.update([record.fact_id] if record else [])
-        for ended, passages in groups.items():
-            records = [passage.record for passage in passages if passage.record]
-            item = Item(
-                kind="memory" if records else "turn" if reading.kept else "shadow" if entry.role == "user" else "reply",
-                text=" ".join(passage.text for passage in passages),
-                time=entry.time,
-                source_ids=(entry.id,),
-                status="superseded" if ended else "current",
-                speaker=entry.speaker,
-                memory_ids=tuple(record.id for record in records),
-                score=score,
+@contextmanager
+def _dispensable(part: str, degraded: list[str]) -> Iterator[None]:
+    try:
+        yield
+    except (Unavailable, BadModelOutput) as error:
+        log.warning("recall goes on without the %s: %s", part, error)
+        _do_without(part, degraded)
+
+
+def _do_without(part: str, degraded: list[str]) -> None:
+    degraded.append(part)
+    metrics.DEGRADED.labels(part).inc()
+
+
+def _result(inquiry: Inquiry, query: Query) -> Result:
+    packer, items = Packer(inquiry.scope, inquiry.candidates.entries, query.max_tokens), []
+    if ranking := inquiry.ranking:
+        packer.fill(excerpts_of(ranking, inquiry.rows, inquiry.scope))
+        for packed in packer.packed:
+            row = packed.excerpt.row
+            parts = (
+                {name: round(float(part[row]), 3) for name, part in ranking.parts.items()} if query.explain else None
             )
-            items.append(item)
-    shown, lines, tokens = [], [], 0
-    for item in sorted(items, key=lambda item: item.status != "current"):
-        line = f"[{item.time:%Y-%m-%d} {item.status}] {json.dumps(item.text, ensure_ascii=False)}"
-        if tokens + (cost := len(line.encode()) // 2) <= query.max_tokens:
-            shown.append(item)
-            lines.append(line)
-            tokens += cost
-    return Result(context="\n".join(lines), confidence=confidence, items=tuple(shown), tokens=tokens)
+            items.append(packer.item(packed, float(ranking.scores[row]), parts))
+    return Result(
+        context=render(items, packer.header),
+        confidence=round(inquiry.confidence, 3),
+        items=tuple(items),
+        degraded=tuple(inquiry.degraded),
+        tokens=packer.tokens,
+        explanation=inquiry.parsed.describe() | {"fallbacks": inquiry.fallbacks} if query.explain else None,
+    )

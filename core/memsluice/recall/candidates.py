@@ -1,0 +1,150 @@
+"""Fetches the turns worth scoring: the routes in one round trip, then what surrounds their best hits."""
+
+import math
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from datetime import date, timedelta
+
+from memsluice.entry import Entry
+from memsluice.identity import turn_key_of
+from memsluice.recall.parsing import Parsed
+from memsluice.recall.scope import Scope
+from memsluice.stores import labels
+from memsluice.stores.index import Census, Search, Where
+from memsluice.text.terms import terms, words
+
+_KEYWORD_HITS = 30
+_DENSE_HITS = 25
+_DIMENSION_HITS = 45
+_DATED_HITS = 20
+_COLD_HITS = 5
+_REPLY_HITS = 8
+_SEEDS = 10
+# A fact that changed more often than this is found by the routes alone.
+_MOST_CHANGES = 3
+# People tell of an event in the days after it.
+_TOLD_WITHIN = timedelta(days=10)
+
+_KEPT = Where().having(*labels.KEPT)
+_COLD = Where().having(labels.route("skip"))
+_REPLIES = Where().having(labels.route("reply"))
+
+
+class Candidates:
+    def __init__(self, scope: Scope, parsed: Parsed, vector: bytes, encoder: str | None, disabled: frozenset[str]):
+        """`encoder` is given when only some entries have vectors from it."""
+        self.entries: dict[str, Entry] = {}
+        self.rarity: dict[str, float] = {}
+        """Each term's inverse frequency among kept turns, so that noise cannot move it."""
+        self.total = 0
+        self.with_replies = False
+        self._scope = scope
+        self._parsed = parsed
+        self._vector = vector
+        self._encoder = encoder
+        self._disabled = disabled
+        self._standing: dict[str, float] = defaultdict(float)
+
+    def search(self, with_replies: bool) -> None:
+        wanted = self._parsed.terms
+        searches = [Search(_KEPT, _KEYWORD_HITS, terms=wanted)]
+        if "dimension_route" in self._disabled:
+            searches.append(self._nearest(_KEPT, _DENSE_HITS + _DIMENSION_HITS))
+        else:
+            searches += [self._nearest(_KEPT, _DENSE_HITS), *self._by_dimensions()]
+        if "shadow_fallback" not in self._disabled or with_replies:
+            searches.append(Search(_COLD, _COLD_HITS, terms=wanted))
+        self.with_replies = with_replies
+        found = self._scope.search([*searches, *(self._for_replies() if with_replies else ())], Census(_KEPT, wanted))
+        self.total = found.total
+        self.rarity = {term: _rarity(count, found.total) for term, count in found.frequencies.items()}
+        self._rank(found.hits)
+        self._surround()
+
+    def add_replies(self) -> None:
+        self.with_replies = True
+        self._rank(self._scope.search(self._for_replies()).hits)
+        self._surround()
+
+    def add_skipped(self, keys: Sequence[str], most: int) -> None:
+        """The first of these turns that pass the filters."""
+        if keys:
+            (hits,) = self._scope.search([Search(replace(_COLD, keys=tuple(keys)), len(keys))]).hits
+            self.entries.update(
+                (entry.key, entry) for entry in sorted(hits, key=lambda hit: keys.index(hit.key))[:most]
+            )
+
+    def _nearest(self, where: Where, size: int) -> Search:
+        where = where.having(labels.encoder(self._encoder)) if self._encoder else where
+        return Search(where, size, vector=self._vector)
+
+    def _for_replies(self) -> list[Search]:
+        return [Search(_REPLIES, _REPLY_HITS, terms=self._parsed.terms), self._nearest(_REPLIES, _REPLY_HITS)]
+
+    def _by_dimensions(self) -> list[Search]:
+        """The nearest turns among those of the right person, type, time and place."""
+        parsed, where = self._parsed, _KEPT
+        if names := [word for speaker in parsed.speakers for word in words(speaker)[:1]]:
+            where = where.having(*map(labels.speaker, names))
+            searches = [self._nearest(where, _DIMENSION_HITS)]
+        else:
+            likely = [labels.memory_type(name) for name, chance in parsed.types.items() if chance >= 0.2]
+            searches = [self._nearest(where.having(*likely), _DIMENSION_HITS)]
+        if period := parsed.dimensions.time:
+            told = period.model_copy(update={"end": min(period.end, date.max - _TOLD_WITHIN) + _TOLD_WITHIN})
+            searches += [self._nearest(replace(where, during=span), _DATED_HITS) for span in (period, told)]
+        if place := tuple(terms(parsed.dimensions.location or ""))[:8]:
+            searches.append(Search(where, _DATED_HITS // 2, terms=place))
+        return searches
+
+    def _rank(self, routes: Iterable[list[Entry]]) -> None:
+        for hits in routes:
+            for rank, entry in enumerate(hits):
+                self.entries[entry.key] = entry
+                self._standing[entry.key] += 1 / (rank + 4)
+
+    def _surround(self) -> None:
+        """Adds the best hits' neighbours, replies and linked records, and what replaced any superseded fact."""
+        ranked = [self.entries[key] for key in sorted(self._standing, key=lambda key: -self._standing[key])]
+        seeds = [entry for entry in ranked if entry.decision.route != "skip"][:_SEEDS]
+        # A skipped turn leads somewhere only if it was answered.
+        asked = [
+            entry for entry in ranked if entry.decision.route == "skip" and (self.with_replies or "?" in entry.text)
+        ]
+        keys = [key for entry in seeds for key in entry.before]
+        records = [record for entry in seeds for record in entry.records]
+        keys += [turn_key_of(record.merged_into) for record in records if record.merged_into]
+        if "links" not in self._disabled:
+            keys += [turn_key_of(link.id) for record in records for link in record.links][:_SEEDS]
+        routes = (*labels.KEPT, *([labels.route("reply")] if self.with_replies else ()))
+        searches = self._by_key([*keys, *self._successors()], (*routes, labels.route("skip")))
+        if leads := [labels.follows(entry.key) for entry in (*seeds, *asked)]:
+            searches.append(Search(Where().having(*leads).having(*routes), 2 * len(leads)))
+        self._fetch(searches)
+        for _ in range(_MOST_CHANGES):
+            if not self._fetch(self._by_key(self._successors(), labels.KEPT)):
+                break
+
+    def _successors(self) -> list[str]:
+        return [
+            turn_key_of(record.superseded_by.id)
+            for entry in self.entries.values()
+            for record in entry.records
+            if record.superseded_by and record.superseded_at(self._scope.as_of)
+        ]
+
+    def _by_key(self, keys: Sequence[str], routes: Sequence[str]) -> list[Search]:
+        missing = tuple(key for key in dict.fromkeys(keys) if key not in self.entries)[:200]
+        return [Search(Where(keys=missing).having(*routes), len(missing))] if missing else []
+
+    def _fetch(self, searches: Sequence[Search]) -> bool:
+        """Returns whether anything was found."""
+        found = [entry for hits in self._scope.search(searches).hits for entry in hits] if searches else []
+        self.entries.update((entry.key, entry) for entry in found)
+        return bool(found)
+
+
+def _rarity(count: int, total: int) -> float:
+    # Smoothed, so that in a small memory a term is not common for being in the only turn.
+    return math.log(1 + (total + 10) / (max(count, 2) + 0.5))

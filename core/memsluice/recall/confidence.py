@@ -1,0 +1,32 @@
+"""The chance that memory holds something relevant to a query."""
+
+import math
+
+import numpy as np
+
+from memsluice.recall.learned import weights
+from memsluice.recall.ranking import Ranking
+
+KNOWN = 0.5
+_BEST_TURNS = 5
+
+
+def evidence_of(ranking: Ranking, rows: np.ndarray, total: int) -> dict[str, float]:
+    """What speaks for the best of these rows. Among `total` turns, some match any query by chance."""
+    matches = ranking.matches
+    best = rows[np.argsort(-ranking.scores[rows], kind="stable")[:_BEST_TURNS]]
+    # A question that matches is not an answer, unless the turn after it is one.
+    stated = matches.best(matches.passage_cosine * (1 - 0.2 * matches.passage_asks))
+    return {
+        "dense": float(np.maximum(stated, 0.9 * ranking.signals["question"])[best].max()),
+        "coverage": float(matches.coverage[best].max()),
+        "size": math.log(1 + min(total, 200)),
+        "bias": 1.0,
+    }
+
+
+def confidence_of(ranking: Ranking, rows: np.ndarray, total: int) -> float:
+    if not len(rows):
+        return 0.0
+    evidence = evidence_of(ranking, rows, total)
+    return 1 / (1 + math.exp(-sum(weight * evidence[name] for name, weight in weights("confidence").items())))

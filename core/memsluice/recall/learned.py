@@ -1,0 +1,64 @@
+"""Recall's fitted numbers: the query classifier, the confidence curve and the ranking weights."""
+
+import json
+from functools import cache
+from pathlib import Path
+from typing import Any, get_args
+
+import numpy as np
+import regex
+
+from memsluice.errors import Misconfigured
+from memsluice.vectors import Matrix, unpack
+from memsluice_schemas.memories import MemoryType
+
+FORMAT = 1
+FOLDER = Path(__file__).parent
+TYPES: tuple[MemoryType, ...] = get_args(MemoryType)
+INTENTS = ("assistant", *TYPES)
+
+# A sentence's vector barely tells "you told me" from "I told you", so word order is given beside it.
+_CUES = [
+    regex.compile(pattern, regex.I)
+    for pattern in (
+        r"\b(?:did|had|have) (?:you|u)\b|\b(?:you|u)(?:['’](?:d|ve)| had| have)? (?:\w+ly |also |once |just )?"
+        r"(?:\w+[^e\W]ed|said|told|gave|given|wrote|written|made|sent|came|drew|found|put|brought|thought|taught)\b",
+        r"\b(?:your|ur|assistant|bot|AI|from you)\b",
+        r"\b(?:previous|earlier|last|our|past) (?:\w+ )?(?:chat|conversation|discussion|session|answer)"
+        r"|\bwe (?:\w+ )?(?:talked|discussed|spoke|chatted)\b",
+        r"\b(?:can|could|would|will|do) you\b",
+        r"\bI (?:told|tell|say|said|mention(?:ed)?|ask(?:ed)?)\b",
+        r"\b(?:did|was|were)\b",
+    )
+]
+
+
+def intent_features(text: str, vector: bytes) -> Matrix:
+    cues = [0.5 * bool(cue.search(text)) for cue in _CUES]
+    return np.concatenate([unpack([vector])[0], [*cues, 1.0]], dtype=np.float32)
+
+
+def intents_of(text: str, vector: bytes) -> tuple[float, dict[MemoryType, float]]:
+    """The chance that a query needs the assistant's words, and otherwise each type's of holding the answer."""
+    odds = np.exp(intent_features(text, vector) @ _intent_weights())
+    return float(odds[0] / odds.sum()), dict(zip(TYPES, (odds[1:] / odds[1:].sum()).tolist(), strict=True))
+
+
+@cache
+def _intent_weights() -> Matrix:
+    with np.load(FOLDER / "intents.npz") as file:
+        _check_format("intents.npz", int(file["format"]))
+        return np.asarray(file["weights"], np.float32)
+
+
+@cache
+def weights(name: str) -> dict[str, float]:
+    """The weights of one linear score, by signal."""
+    stored: dict[str, Any] = json.loads((FOLDER / f"{name}.json").read_text("utf-8"))
+    _check_format(f"{name}.json", stored["format"])
+    return dict(stored["weights"])
+
+
+def _check_format(name: str, found: int) -> None:
+    if found != FORMAT:
+        raise Misconfigured(f"{name} has format {found}, not {FORMAT}: reinstall memsluice")

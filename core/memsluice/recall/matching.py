@@ -1,0 +1,84 @@
+"""How well each candidate turn, and each of its passages, matches a query by itself."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from itertools import chain
+
+import numpy as np
+
+from memsluice.recall.passages import TRAITS, Reading
+from memsluice.vectors import Matrix, unpack
+
+
+@dataclass(frozen=True)
+class Probe:
+    """A query, as it is compared with turns."""
+
+    vector: bytes
+    encoder: str
+    rarity: Mapping[str, float]
+    floor: float = 0.0
+    """The cosine that this encoder gives to unrelated texts."""
+    trust: float = 1.0
+    """How far the encoder can read the query's script."""
+    cosines: Mapping[str, float] = field(default_factory=dict)
+    """By key, for skipped turns, which have no vector in the index."""
+
+
+class Matches:
+    """Arrays with a row for each reading. Those named `passage_*` have one for each passage, from `starts` on."""
+
+    def __init__(self, readings: Sequence[Reading], probe: Probe) -> None:
+        self.readings = readings
+        self.rows = {reading.key: row for row, reading in enumerate(readings)}
+        self.sizes = np.array([len(reading.passages) for reading in readings])
+        self.starts = np.cumsum(self.sizes) - self.sizes
+        self.traits = dict(zip(TRAITS, np.array([reading.traits for reading in readings]).T, strict=True))
+        self.is_cold = np.array([reading.is_cold for reading in readings])
+        self.is_reply = np.array([reading.is_reply for reading in readings])
+        shapes = np.concatenate([reading.shapes for reading in readings])
+        self.passage_worth, self.passage_asks, self.passage_words = shapes.T
+        self._match_terms(probe)
+        self._match_meaning(probe)
+
+    def best(self, of_passages: Matrix) -> Matrix:
+        return np.maximum.reduceat(of_passages, self.starts)
+
+    def _match_terms(self, probe: Probe) -> None:
+        rarity = np.array(list(probe.rarity.values()), np.float32)
+        self.term_shares = rarity / max(rarity.sum(), 1e-9)
+        # Matching half of a long query says more than matching half of a short one.
+        self.term_weights = rarity / max(np.linalg.norm(rarity), 1e-9)
+        self.counts = np.zeros((len(self.readings), len(rarity)), np.float32)
+        held = np.zeros((len(self.passage_worth), len(rarity)), np.float32)
+        starts = self.starts.tolist()
+        for column, term in enumerate(probe.rarity):
+            holders = [(row, reading) for row, reading in enumerate(self.readings) if term in reading.counts]
+            self.counts[[row for row, _ in holders], column] = [reading.counts[term] for _, reading in holders]
+            held[[starts[row] + at for row, reading in holders for at in reading.places.get(term, ())], column] = 1
+        self.holds = np.minimum(self.counts, 1)
+        self.coverage = self.holds @ self.term_shares
+        self.passage_coverage = held @ self.term_shares
+        self.passage_keywords = held @ self.term_weights
+
+    def _match_meaning(self, probe: Probe) -> None:
+        def cosines(rows: Matrix) -> Matrix:
+            # einsum runs on this thread. A BLAS call would wake a pool whose spinning slows the encoder.
+            raw: Matrix = np.einsum("ij,j->i", rows, query)
+            return probe.trust * (raw - probe.floor) / (1 - probe.floor)
+
+        query = unpack([probe.vector])[0]
+        meanings = [reading.meaning(probe.encoder, len(query)) for reading in self.readings]
+        counts = np.fromiter(chain.from_iterable(meaning.counts for meaning in meanings), np.int64)
+        of_vectors = cosines(np.concatenate([meaning.vectors for meaning in meanings]))
+        self.passage_cosine = np.maximum.reduceat(of_vectors, np.cumsum(counts) - counts)
+        self.gists = np.array([meaning.gist for meaning in meanings])
+        self.gist = cosines(self.gists)
+        for row, reading in enumerate(self.readings):
+            if reading.is_reply or not meanings[row].is_known:
+                # Where there is no vector, shared terms stand in for it.
+                own = slice(self.starts[row], self.starts[row] + self.sizes[row])
+                guess = np.maximum(0.55 * self.passage_coverage[own] ** 0.7, probe.cosines.get(reading.key, 0))
+                self.passage_cosine[own] = np.maximum(self.passage_cosine[own], guess)
+                self.gist[row] = self.gist[row] if meanings[row].is_known else 0.8 * guess.max()
+        self.cosine = self.best(self.passage_cosine)

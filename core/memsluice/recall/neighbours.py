@@ -1,0 +1,58 @@
+"""Which candidates were said next to which. Skipped turns do not count, so noise cannot part two neighbours."""
+
+import numpy as np
+
+from memsluice.recall.matching import Matches
+from memsluice.recall.passages import Reading
+from memsluice.vectors import Matrix
+
+NONE = -1
+_LONGEST_PAUSE_SECONDS = 12 * 3600
+
+
+class Neighbours:
+    """For each candidate, the row of a neighbour, or NONE where that is not among the candidates."""
+
+    def __init__(self, matches: Matches) -> None:
+        found = np.array([_before(reading, matches) for reading in matches.readings])
+        self.previous, self.second_previous, self.skipped_question = found.T
+        kept = np.flatnonzero(~matches.is_cold)
+        self.next, self.second_next = np.full((2, len(found) + 1), NONE)
+        self.next[self.previous[kept]] = kept
+        self.second_next[self.second_previous[kept]] = kept
+        self.next, self.second_next = self.next[:-1], self.second_next[:-1]
+        numbers: dict[object, int] = {}
+        self._voices = np.array([numbers.setdefault(one.voice, len(numbers)) for one in matches.readings])
+
+    def own(self, rows: np.ndarray) -> np.ndarray:
+        """Those of the neighbours that have the candidate's speaker."""
+        return np.where(self._voices[rows] == self._voices, rows, NONE)
+
+    def others(self, rows: np.ndarray) -> np.ndarray:
+        return np.where(self._voices[rows] != self._voices, rows, NONE)
+
+
+def at(values: Matrix, rows: np.ndarray) -> Matrix:
+    """The values of those rows, and zero for NONE."""
+    found: Matrix = values[rows]
+    found[rows == NONE] = 0
+    return found
+
+
+def _before(reading: Reading, matches: Matches) -> tuple[int, int, int]:
+    """`before` lists the last two turns, then whichever of the last two kept turns are not those."""
+    keys, readings = reading.entry.before, matches.readings
+    rows = [matches.rows.get(key, NONE) for key in keys]
+    rows = [
+        row if row != NONE and abs(reading.said - readings[row].said) < _LONGEST_PAUSE_SECONDS else NONE for row in rows
+    ]
+    kept, question = [], NONE
+    for row in rows[:2]:
+        if row == NONE or not readings[row].is_cold:
+            kept.append(row)
+        elif not kept and question == NONE and readings[row].passages[-1].is_question:
+            question = row
+    if len(rows) > 2:
+        kept = [max(kept, default=NONE), *rows[2:]][-2:]
+    previous, second, *_ = (*kept, NONE, NONE)
+    return previous, second, question

@@ -1,0 +1,124 @@
+"""A query in the terms of the record schema."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, Literal
+
+import regex
+
+from memsluice.extract.dimensions import dimensions_of
+from memsluice.models.encoder import Encoder
+from memsluice.recall.learned import intents_of
+from memsluice.recall.scope import Scope
+from memsluice.recall.speakers import Naming, find_speakers
+from memsluice.text.dates import find_period
+from memsluice.text.terms import terms
+from memsluice_schemas.memories import Dimensions, MemoryType
+
+Asked = Literal["time", "location", "reason"]
+
+_MOST_TERMS = 48
+_ASKS: dict[Asked, "regex.Pattern[str]"] = {
+    "time": regex.compile(
+        r"^\W*when\b|\bwhen (?:did|was|is|will|do|does)\b|\bhow long\b|\bhow many (?:day|week|month|year)s\b"
+        r"|\bwh(?:at|ich) (?:year|month|week|date|day)\b",
+        regex.I,
+    ),
+    "location": regex.compile(
+        r"\bwhere\b|\bwh(?:at|ich) (?:\w+ ){0,2}(?:cit(?:y|ies)|countr(?:y|ies)|(?:place|state|town|location)s?)\b",
+        regex.I,
+    ),
+    "reason": regex.compile(r"\bwhy\b|\bwh(?:at|ich) (?:\w+ ){0,2}(?:reasons?|purpose)\b|\bwhat for\b", regex.I),
+}
+_LATEST = regex.compile(r"\b(?:recent(?:ly)?|late(?:st|ly)|last time|newest|current(?:ly)?|now|these days)\b", regex.I)
+_THE_USER = regex.compile(r"\b(?:the|this) user\b(?! [a-z]+(?:face|name|base)\b)", regex.I)
+_POSSESSIVE = regex.compile(r"['’]s\b")
+_FIRST_PERSON = regex.compile(r"\b(?:I|me|my|mine|we|our)\b", regex.I)
+_THIRD_TO_FIRST = {"does I": "do I", "has I": "have I", "is I": "am I"}
+_AGREEMENT = regex.compile(rf"\b(?:{'|'.join(_THIRD_TO_FIRST)})\b")
+_ORDINAL = regex.compile(r"\b(\d+)(?:st|nd|rd|th)\b")
+# Words that frame a question about the past and are not what was said.
+_FRAMING = frozenset(
+    terms("mention say tell remind remember recall kind type please previous earlier conversation chat ever many much")
+)
+
+
+@dataclass(frozen=True)
+class Parsed:
+    anchor: str
+    """The query as the person it is about would put it, which is how their own words read."""
+    vector: bytes
+    """The anchor's, from the default encoder."""
+    terms: tuple[str, ...]
+    speakers: tuple[str, ...]
+    dimensions: Dimensions
+    """What the query gives. What it asks for is in `asked`."""
+    asked: Asked | None
+    types: dict[MemoryType, float]
+    """How likely each type of record is to hold the answer."""
+    needs_assistant: bool
+    wants_latest: bool
+
+    @cached_property
+    def is_personal(self) -> bool:
+        return bool(self.speakers or _FIRST_PERSON.search(self.anchor))
+
+    def describe(self) -> dict[str, Any]:
+        return {
+            "anchor": self.anchor,
+            "terms": list(self.terms),
+            "speakers": list(self.speakers),
+            **self.dimensions.model_dump(mode="json"),
+            "asked": self.asked,
+            "types": {name: round(chance, 2) for name, chance in self.types.items()},
+            "needs_assistant": self.needs_assistant,
+            "wants_latest": self.wants_latest,
+        }
+
+
+def parse(text: str, scope: Scope, encoder: Encoder) -> Parsed:
+    """The local parser. `encoder` is the default one."""
+    found = find_period(text, scope.now, query=True)
+    undated = f"{text[: found.start]}{' ' * (found.end - found.start)}{text[found.end :]}" if found else text
+    namings = find_speakers(undated, scope)
+    anchor = _in_first_person(text, namings)
+    subject_matter = _in_first_person(undated, namings)
+    (vector,) = encoder.encode([anchor])
+    assistant, types = intents_of(anchor, vector)
+    period = found.period if found else None
+    return Parsed(
+        anchor=anchor,
+        vector=vector,
+        terms=search_terms(subject_matter) or search_terms(text),
+        speakers=tuple(dict.fromkeys(naming.speaker for naming in namings)),
+        dimensions=dimensions_of(subject_matter, scope.now).model_copy(update={"time": period}),
+        asked=next((name for name, pattern in _ASKS.items() if pattern.search(text)), None),
+        types=types,
+        needs_assistant=assistant >= 0.5,
+        wants_latest=bool(_LATEST.search(undated)),
+    )
+
+
+def search_terms(text: str) -> tuple[str, ...]:
+    # A list numbers its third item "3.".
+    found = list(dict.fromkeys([*terms(text), *_ORDINAL.findall(text)]))
+    found = [term for term in found if term not in _FRAMING] or found
+    # A long message says what it is about at its start or its end.
+    return tuple(found if len(found) <= _MOST_TERMS else found[: _MOST_TERMS // 2] + found[-_MOST_TERMS // 2 :])
+
+
+def _in_first_person(text: str, namings: Sequence[Naming]) -> str:
+    """The first speaker named becomes "I", and any other "they"."""
+    spans = [(one.start, one.end, one.speaker == namings[0].speaker) for one in namings]
+    pieces, at = [], 0
+    for start, end, is_first in spans or [(*match.span(), True) for match in _THE_USER.finditer(text)]:
+        if at and not text[at:start].strip():
+            pieces.pop()  # a full name is one naming
+        else:
+            pieces.append(text[at:start])
+        possessive = _POSSESSIVE.match(text, end)
+        pronoun = ("my" if is_first else "their") if possessive else ("I" if is_first else "they")
+        pieces.append(pronoun if text[start:end].isascii() else f" {pronoun} ")
+        at = possessive.end() if possessive else end
+    return _AGREEMENT.sub(lambda match: _THIRD_TO_FIRST[match[0]], "".join(pieces) + text[at:])

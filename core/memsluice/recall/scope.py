@@ -1,0 +1,48 @@
+"""What one recall may see. Every read of the index goes through here, so no route can miss a filter."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from datetime import UTC, datetime
+
+from memsluice.entry import Mention, Record
+from memsluice.identity import Subject
+from memsluice.recall.deadline import Deadline
+from memsluice.stores import labels
+from memsluice.stores.index import Census, Found, Index, Search, Where
+from memsluice_schemas.recall import ProfileQuery
+
+
+class Scope:
+    def __init__(self, index: Index, subject: Subject, query: ProfileQuery, deadline: Deadline) -> None:
+        self.subject = subject
+        self.deadline = deadline
+        self.as_of = query.as_of
+        self.now = query.now or query.as_of or datetime.now(UTC)
+        self._index = index
+        self._filters = filters = query.filters
+        self._until = min(filter(None, (filters.until, query.as_of)), default=None)
+        groups: list[tuple[str, ...]] = [(labels.metadata(key, value),) for key, value in filters.metadata.items()]
+        if filters.session_id:
+            groups.append((labels.session(filters.session_id),))
+        self._filters_by_label = bool(groups)
+        if filters.types:
+            groups.append(tuple(map(labels.memory_type, filters.types)))
+        self._labels = tuple(groups)
+
+    def search(self, searches: Sequence[Search], census: Census | None = None) -> Found:
+        narrowed = [replace(search, where=self._narrowed(search.where)) for search in searches]
+        census = replace(census, where=self._narrowed(census.where)) if census else None
+        return self._index.search(self.subject, narrowed, census, self.deadline.left())
+
+    def shows(self, record: Record | None) -> bool:
+        """Whether a passage of a matching turn passes the filter on types."""
+        return not self._filters.types or (record is not None and record.type in self._filters.types)
+
+    def surely_holds(self, mention: Mention) -> bool:
+        """Whether a turn passes the filters, as far as can be told without loading it."""
+        since, until = self._filters.since, self._until
+        in_time = (not since or since <= mention.time) and (not until or mention.time <= until)
+        return in_time and not self._filters_by_label
+
+    def _narrowed(self, where: Where) -> Where:
+        return replace(where, labels=(*where.labels, *self._labels), since=self._filters.since, until=self._until)

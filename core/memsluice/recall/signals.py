@@ -1,0 +1,156 @@
+"""The signals that a turn's score is a weighted sum of. docs/recall.md explains each."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from memsluice.identity import turn_key_of
+from memsluice.recall.matching import Matches
+from memsluice.recall.neighbours import Neighbours, at
+from memsluice.recall.parsing import Parsed
+from memsluice.recall.passages import Passage, Reading
+from memsluice.recall.scope import Scope
+from memsluice.text.terms import terms
+from memsluice.vectors import Matrix
+from memsluice_schemas.memories import Period
+
+Signals = dict[str, Matrix]
+
+# Below this, and below the rank that follows, a match is chance and lends nothing to the turns around it.
+_CHANCE_MATCH = 0.45
+_CHANCE_RANK = 40
+_FEEDBACK_TURNS = 5
+_PASSING_DAYS = 14
+_ANSWERED_BY = {"time": "dated", "location": "placed", "reason": "explained"}
+
+
+def signals_of(matches: Matches, near: Neighbours, parsed: Parsed, scope: Scope, disabled: frozenset[str]) -> Signals:
+    keywords = matches.holds @ matches.term_weights
+    own = matches.cosine + matches.gist + 0.7 * keywords
+    kept = np.sort(own[~matches.is_cold])[::-1]
+    lent = np.maximum(own - max([_CHANCE_MATCH, *kept[_CHANCE_RANK : _CHANCE_RANK + 1]]), 0)
+    leading = _leading_passages(matches)
+    signals = {
+        "dense": matches.cosine,
+        "dense_turn": matches.gist,
+        "keywords": keywords,
+        "keywords_together": matches.best(matches.passage_keywords),
+        **{name: matches.traits[name] for name in ("substance", "names", "event", "asks")},
+        **_surroundings(matches, near, lent),
+        **_age(matches, leading, parsed, scope),
+        "speaker": _column([_is_about(reading, parsed.speakers) for reading in matches.readings]),
+        "reply": matches.is_reply * (1 + at(lent, near.previous) + at(lent, near.skipped_question)),
+    }
+    if "dimension_route" not in disabled:
+        signals |= _dimensions(matches, leading, parsed)
+    if "links" not in disabled:
+        signals["links"] = _linked(matches, lent)
+    standing = own + 0.3 * signals["speaker"] + 0.4 * signals.get("time", 0) + 0.1 * signals["substance"]
+    signals["feedback"] = _feedback(matches, standing)
+    return signals
+
+
+def _column(values: Sequence[float]) -> Matrix:
+    return np.array(values, np.float32)
+
+
+def _leading_passages(matches: Matches) -> list[Passage]:
+    """Each turn's best match."""
+    fit = matches.passage_cosine + 0.3 * matches.passage_keywords
+    tops = np.flatnonzero(fit == np.repeat(matches.best(fit), matches.sizes))
+    positions = tops[np.searchsorted(tops, matches.starts)] - matches.starts
+    return [reading.passages[at] for reading, at in zip(matches.readings, positions.tolist(), strict=True)]
+
+
+def _is_about(reading: Reading, speakers: Sequence[str]) -> float:
+    if not speakers or reading.people.isdisjoint(speakers):
+        return 0
+    return 1 if speakers[0] in reading.people else 0.7
+
+
+def _surroundings(matches: Matches, near: Neighbours, lent: Matrix) -> Signals:
+    """A fact is often spread over a question and its answer, or over a burst of messages."""
+    holds = matches.holds
+    earlier = np.maximum.reduce(
+        [at(holds, rows) for rows in (near.previous, near.second_previous, near.skipped_question)]
+    )
+    later = np.maximum(at(holds, near.next), at(holds, near.second_next))
+    questions = matches.best(matches.passage_cosine * matches.passage_asks)
+    askers = (near.previous, near.skipped_question, np.where(near.own(near.previous) >= 0, near.second_previous, -1))
+    numbers: dict[object, int] = {}
+    dialogues = np.array([numbers.setdefault(reading.dialogue, len(numbers)) for reading in matches.readings])
+    best_in_dialogue = np.zeros(len(numbers), np.float32)
+    np.maximum.at(best_in_dialogue, dialogues, lent * ~matches.is_cold)
+    return {
+        "keywords_nearby": np.maximum.reduce([holds, 0.8 * earlier, 0.6 * later]) @ matches.term_weights,
+        "question": np.maximum.reduce([at(questions, near.others(rows)) for rows in askers]),
+        "before": np.maximum(at(lent, near.previous), 0.7 * at(lent, near.second_previous)),
+        "after": np.maximum(at(lent, near.next), 0.7 * at(lent, near.second_next)),
+        "burst": np.maximum(at(lent, near.own(near.previous)), at(lent, near.own(near.next))),
+        "dialogue": best_in_dialogue[dialogues],
+    }
+
+
+def _age(matches: Matches, leading: Sequence[Passage], parsed: Parsed, scope: Scope) -> Signals:
+    if parsed.dimensions.time:
+        return {}
+    said = np.array([reading.said for reading in matches.readings])
+    days_old = np.maximum(scope.now.timestamp() - said, 0) / 86_400
+    is_passing = _column([bool(passage.record and passage.record.passing) for passage in leading])
+    behind = np.maximum(said[~matches.is_cold].max(initial=said.min()) - said, 0) / 86_400
+    return {
+        "passed": is_passing * (1 - np.exp(-days_old / _PASSING_DAYS)),
+        "recent": ((1 if parsed.wants_latest else 0.1) * 60 / (60 + behind)).astype(np.float32),
+    }
+
+
+def _dimensions(matches: Matches, leading: Sequence[Passage], parsed: Parsed) -> Signals:
+    given, readings = parsed.dimensions, matches.readings
+    signals = {"type": _column([parsed.types[one.record.type] if one.record else 0.2 for one in leading])}
+    if parsed.asked:
+        signals["answers"] = matches.traits[_ANSWERED_BY[parsed.asked]] * (0.3 if parsed.asked == "reason" else 1)
+    if given.time:
+        signals["time"] = _column([_timely(*pair, given.time) for pair in zip(readings, leading, strict=True)])
+    phrases = [given.location, given.reason, given.purpose, *(one for one in given.keywords if " " in one)]
+    if wanted := [found for phrase in phrases if phrase and (found := frozenset(terms(phrase)))]:
+        held = [[phrase <= reading.counts.keys() for reading in readings] for phrase in wanted]
+        signals["phrases"] = np.mean(held, axis=0, dtype=np.float32)
+    return signals
+
+
+def _timely(reading: Reading, leading: Passage, period: Period) -> float:
+    """When it happened outranks when it was said."""
+    first, last = period.start.toordinal(), period.end.toordinal()
+    told = 0.9 ** (reading.day - last) if reading.day > last else 0.7 ** max(first - reading.day, 0)
+    happened = 0.0
+    for record in reading.entry.records:
+        if event := record.dimensions.time:
+            start, end = event.start.toordinal(), event.end.toordinal()
+            share = max(min(end, last) - max(start, first) + 1, 0) / (end - start + 1)
+            is_leading = record is leading.record
+            happened = max(happened, share**0.25 * (1 if is_leading else 0.8))
+            told *= 0.7 if is_leading and not share else 1
+    return float(max(0.75 * told, happened))
+
+
+def _linked(matches: Matches, lent: Matrix) -> Matrix:
+    linked = np.zeros_like(lent)
+    for row in np.argsort(-lent * ~matches.is_cold, kind="stable")[:10].tolist():
+        links = (link for record in matches.readings[row].entry.records for link in record.links)
+        for other in {matches.rows.get(turn_key_of(link.id), row) for link in links} - {row}:
+            linked[other] = max(linked[other], lent[row])
+    return linked
+
+
+def _feedback(matches: Matches, standing: Matrix) -> Matrix:
+    """Likeness to the best turns, which finds the rest of a list: one hobby resembles another."""
+    kept = ~matches.is_cold
+    if kept.sum() < 2 * _FEEDBACK_TURNS:
+        return np.zeros_like(standing)
+    best = np.argsort(np.where(kept, -standing, np.inf), kind="stable")[:_FEEDBACK_TURNS]
+    shares = np.exp(4 * (standing[best] - standing[best[0]]))
+    middle = matches.gists[kept].mean(axis=0)
+    direction = (shares / shares.sum()) @ matches.gists[best] - middle
+    direction /= max(float(np.linalg.norm(direction)), 1e-9)
+    likeness: Matrix = np.einsum("ij,j->i", matches.gists, direction.astype(np.float32)) - middle @ direction
+    return likeness * kept

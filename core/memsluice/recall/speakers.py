@@ -1,0 +1,106 @@
+"""Which of a group chat's speakers a query names, be it by name or by nickname."""
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+
+import regex
+
+from memsluice.entry import Entry
+from memsluice.recall.scope import Scope
+from memsluice.stores import labels
+from memsluice.stores.index import Search, Where
+from memsluice.text.terms import STOP_WORDS, terms, words
+
+_MOST_NAMES = 4
+_WORD = regex.compile(r"[\p{L}\p{M}\p{N}]{2,40}")
+_UNSPACED_NAME = regex.compile(r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Hangul}\p{Thai}]{2,}")
+_USERS = Where(without=(labels.route("reply"), labels.route("ignore")))
+_GREETING = r"(?:hi+|hey+|hello|hiya|yo|thanks|thank you|morning|night|bye|dear|congrats|sorry|wow|oh)"
+
+
+@dataclass(frozen=True)
+class Naming:
+    """Where a query names a speaker."""
+
+    speaker: str
+    start: int
+    end: int
+
+
+def find_speakers(text: str, scope: Scope) -> list[Naming]:
+    """In the order that the text names them."""
+    candidates = _possible_names(text)
+    if not candidates:
+        return []
+    lookups = [Search(_USERS.having(labels.speaker(_plain(name[0]))), 1) for name in candidates]
+    found = scope.search([Search(_USERS, 8), *lookups])
+    cast = _cast(entry for hits in found.hits for entry in hits)
+    namings = [
+        Naming(hits[0].speaker, *name.span())
+        for name, hits in zip(candidates, found.hits[1:], strict=True)
+        if hits and hits[0].speaker
+    ]
+    for speaker in filter(_UNSPACED_NAME.fullmatch, cast):
+        if (at := text.find(speaker)) >= 0 and not any(one.start <= at < one.end for one in namings):
+            namings.append(Naming(speaker, at, at + len(speaker)))
+    # Who a query is about comes first in it, so only a word before the first known name is worth a second look.
+    first = min((naming.start for naming in namings), default=len(text))
+    strangers = [name for name in candidates if name.end() <= first and terms(name[0])]
+    if cast and strangers:
+        uses = scope.search([Search(_USERS, 8, terms=tuple(terms(name[0]))) for name in strangers]).hits
+        for name, turns in zip(strangers, uses, strict=True):
+            if bearer := _bearer(name[0], _cast(turns) | cast, turns):
+                namings.append(Naming(bearer, *name.span()))
+    return sorted(namings, key=lambda naming: naming.start)
+
+
+def _possible_names(text: str) -> list["regex.Match[str]"]:
+    """Capitalised words, or any if the writer uses no capitals."""
+    found = list(_WORD.finditer(text))
+    content = [word for word in found if word[0].lower() not in STOP_WORDS]
+    if not any(word[0][0].isupper() for word in found[1:]):
+        return content[:_MOST_NAMES]
+    capitalised = [word for word in found if word[0][0].isupper() and (word.start() or word in content[:1])]
+    return capitalised[:_MOST_NAMES]
+
+
+def _plain(name: str) -> str:
+    return "".join(words(name))
+
+
+def _cast(entries: Iterable[Entry]) -> set[str]:
+    return {entry.speaker for entry in entries if entry.speaker}
+
+
+def _bearer(name: str, cast: set[str], turns: Sequence[Entry]) -> str | None:
+    """The speaker who goes by `name`, judging by its spelling and by how these turns use it."""
+    plain = _plain(name)
+    alike = {speaker for speaker in cast if any(_is_short_for(plain, word) for word in words(speaker))}
+    votes = Counter(dict.fromkeys(alike, 2 if name[0].isupper() else 1))
+    named, introduced, addressed = _uses(name.lower())
+    for turn in turns:
+        others = cast - {turn.speaker}
+        if turn.speaker and introduced.search(turn.text):
+            votes[turn.speaker] += 2 if named.search(turn.text) else 1
+        elif addressed.search(turn.text):
+            votes.update(others if len(others) == 1 else others & alike)
+        else:
+            # People speak of others by name, but seldom of themselves or of the one they are talking to.
+            votes.subtract(cast - (alike & others))
+    leaders = [speaker for speaker, count in votes.items() if count >= 2]
+    return leaders[0] if len(leaders) == 1 else None
+
+
+def _is_short_for(one: str, other: str) -> bool:
+    shorter, longer = sorted((one, other), key=len)
+    return len(shorter) >= 3 and longer.startswith(shorter)
+
+
+@lru_cache(maxsize=256)
+def _uses(name: str) -> tuple["regex.Pattern[str]", ...]:
+    word = rf"{regex.escape(name)}\b(?!['’])"
+    named = rf"\b(?:my name(?: is|['’]?s)|call me|I go by) {word}"
+    patterns = (named, rf"{named}|\b(?:I['’]?m|I am) {word}", rf"\b{_GREETING},? {word}|, {word} ?[!?]|^{word}[,!]")
+    return tuple(regex.compile(pattern, regex.I) for pattern in patterns)

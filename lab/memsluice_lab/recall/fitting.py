@@ -1,0 +1,53 @@
+"""Small convex fits, in numpy."""
+
+import json
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from memsluice.recall.learned import FORMAT
+
+Array = NDArray[Any]
+
+
+def softmax(scores: Array) -> Array:
+    odds = np.exp(scores - scores.max(axis=-1, keepdims=True))
+    return np.asarray(odds / odds.sum(axis=-1, keepdims=True))
+
+
+def fit_choices(choices: Sequence[tuple[Array, Array]], prior: Array, stiffness: Array) -> Array:
+    """Weights under which a softmax over each choice's rows favours its targets, by Newton's method.
+
+    A choice is a matrix with a row for each option, and how far each option is right. A weight is
+    pulled towards its prior in proportion to its stiffness.
+    """
+    weights = prior.astype(np.float64)
+    for step in range(12):
+        gradient, curvature = stiffness * (weights - prior), np.diag(stiffness).astype(np.float64)
+        for options, targets in choices:
+            chances, mass = softmax(options @ weights), targets.sum()
+            centred = options - chances @ options
+            gradient -= targets @ centred
+            curvature += mass * (centred.T * chances) @ centred
+        weights -= np.linalg.solve(curvature, gradient) * (0.5 if step < 4 else 1)
+    return weights
+
+
+def fit_classes(features: Array, classes: Array, decay: float) -> Array:
+    """A softmax regression, with a column of weights for each class."""
+    targets = np.eye(classes.max() + 1)[classes]
+    weights = np.zeros((features.shape[1], targets.shape[1]))
+    velocity = np.zeros_like(weights)
+    for _ in range(600):
+        gradient = features.T @ (softmax(features @ weights) - targets) / len(features) + decay * weights
+        velocity = 0.95 * velocity - gradient
+        weights += velocity
+    return weights
+
+
+def save_weights(path: Path, weights: Mapping[str, float]) -> None:
+    rounded = {name: round(float(weight), 2) for name, weight in weights.items()}
+    path.write_text(json.dumps({"format": FORMAT, "weights": rounded}, indent=2) + "\n", encoding="utf-8")

@@ -1,0 +1,122 @@
+"""Trains the query classifier and the confidence curve on the model-labelled queries in data/queries."""
+
+import random
+import tempfile
+from contextlib import closing
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from memsluice.bulk import ingest
+from memsluice.engine import open_engine
+from memsluice.identity import Subject
+from memsluice.models.encoder import Encoder
+from memsluice.recall.confidence import evidence_of
+from memsluice.recall.learned import FORMAT, INTENTS, intent_features
+from memsluice.settings import Settings
+from memsluice_lab.recall.fitting import Array, fit_choices, fit_classes, save_weights, softmax
+from memsluice_schemas.recall import Query
+from memsluice_schemas.turns import Turn
+
+DATA = Path(__file__).parent.parent / "data" / "queries"
+_FOLDS = 5
+_DECAY = 3e-4
+_MEMORY_SIZES = (1, 1, 1, 2, 2, 2, 3, 3, 5, 5, 10, 10, 10, 20, 20, 20, 35, 35, 35, 50, 50, 60)
+# To say "nothing relevant" wrongly makes a caller drop a right answer, which is the worse mistake.
+_KNOWN_WEIGHT = 1.5
+
+
+@dataclass(frozen=True)
+class Statement:
+    topic: str
+    text: str
+    queries: tuple[str, ...]
+
+
+def _lines(name: str) -> list[str]:
+    return [line for line in (DATA / name).read_text("utf-8").splitlines() if line and not line.startswith("#")]
+
+
+def train_intents(encoder: Encoder, out: Path) -> dict[str, float]:
+    """Returns cross-validated figures."""
+    texts, labels, intent = [], [], 0
+    for line in _lines("intents.txt"):
+        if line.startswith("["):
+            intent = INTENTS.index(line.strip("[]"))
+        else:
+            texts.append(line)
+            labels.append(intent)
+    features = np.array([intent_features(*pair) for pair in zip(texts, encoder.encode(texts), strict=True)])
+    classes, folds = np.array(labels), np.arange(len(texts)) % _FOLDS
+    chances = np.zeros((len(texts), len(INTENTS)))
+    for fold in range(_FOLDS):
+        held = folds == fold
+        chances[held] = softmax(features[held] @ fit_classes(features[~held], classes[~held], _DECAY))
+    np.savez_compressed(out, format=FORMAT, weights=fit_classes(features, classes, _DECAY).astype(np.float16))
+    flagged, needed = chances[:, 0] >= 0.5, classes == 0
+    return {
+        "queries": len(texts),
+        "assistant queries flagged": float(flagged[needed].mean()),
+        "other queries flagged": float(flagged[~needed].mean()),
+        "type accuracy": float((chances[:, 1:].argmax(axis=1) + 1 == classes)[~needed].mean()),
+    }
+
+
+def train_confidence(out: Path) -> dict[str, float]:
+    """Asks memories of several sizes for what they hold and what they do not. Returns cross-validated figures."""
+    statements = [
+        Statement(row[0], row[1], tuple(row[2:])) for row in (one.split("\t") for one in _lines("answers.tsv"))
+    ]
+    topics = sorted({statement.topic for statement in statements})
+    asked = _ask_memories(statements, topics)
+    names = list(next(evidence for evidence, _, _ in asked if evidence))
+    # A query that finds nothing at all has no confidence, whatever the curve.
+    features = np.array([[evidence.get(name, 0.0) for name in names] for evidence, _, _ in asked])
+    found = features.any(axis=1)
+    known = np.array([is_known for _, is_known, _ in asked])
+    folds = np.array([topics.index(topic) % _FOLDS for _, _, topic in asked])
+    said_known = np.zeros_like(known)
+    for fold in range(_FOLDS):
+        held = folds == fold
+        said_known[held] = features[held] @ _fit_curve(features[~held & found], known[~held & found]) > 0
+    save_weights(out, dict(zip(names, _fit_curve(features[found], known[found]), strict=True)))
+    return {
+        "queries": len(asked),
+        "known called known": float(said_known[known].mean()),
+        "unknown called unknown": float(1 - said_known[~known].mean()),
+    }
+
+
+def _fit_curve(features: Array, known: Array) -> Array:
+    """A logistic regression is a choice between the features and nothing."""
+    choices = [
+        (np.array([row, np.zeros_like(row)]), np.array([_KNOWN_WEIGHT * is_known, not is_known]))
+        for row, is_known in zip(features, known, strict=True)
+    ]
+    return fit_choices(choices, np.zeros(features.shape[1]), np.full(features.shape[1], 0.02))
+
+
+def _ask_memories(statements: list[Statement], topics: list[str]) -> list[tuple[dict[str, float], bool, str]]:
+    """For each query: the evidence, whether the memory holds its answer, and its topic."""
+    chooser, asked = random.Random(0), []
+    with tempfile.TemporaryDirectory() as folder:
+        engine = open_engine(Settings(data=Path(folder), opensearch_url=None, llm_url=None))
+        with closing(engine):
+            for number, size in enumerate(_MEMORY_SIZES):
+                user, present = str(number), chooser.sample(topics, size)
+                held = [chooser.choice([one for one in statements if one.topic == topic]) for topic in present]
+                turns = [
+                    Turn(user_id=user, id=one.topic, session_id=one.topic, text=one.text, remember="always")
+                    for one in held
+                ]
+                list(ingest(engine, turns))
+                absent = [one for one in statements if one.topic not in present]
+                for statement in held + chooser.sample(absent, min(len(absent), size + 1)):
+                    for text in statement.queries:
+                        query = Query(user_id=user, query=text)
+                        inquiry = engine.runtime.recaller.inquire(Subject(engine.tenant, user), query)
+                        ranking, rows = inquiry.ranking, inquiry.rows
+                        evidence = evidence_of(ranking, rows, size) if ranking and len(rows) else {}
+                        asked.append((evidence, statement in held, statement.topic))
+    return asked
