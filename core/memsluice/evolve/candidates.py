@@ -7,17 +7,21 @@ import numpy as np
 from numpy.typing import NDArray
 
 from memsluice import metrics
+from memsluice.entry import Record
 from memsluice.evolve.pool import Placed
-from memsluice.evolve.screen import conflict_scores
+from memsluice.evolve.screen import pair_scores
 from memsluice.evolve.verdicts import Statement
-from memsluice.vectors import unpack
+from memsluice.vectors import Matrix, unpack
 
 _SHORTLIST = 12
 _JUDGED = 4
-_LEAST_COSINE = 0.2
-_COSINE_WITHOUT_KEYWORD = 0.45
-_REPEAT_COSINE = 0.8
-_SUSPECT = 0.2
+_LEAST_COSINE = 0.1
+_COSINE_WITHOUT_KEYWORD = 0.3
+_SHORT_WORDS = 12
+_CONFLICT_WITH_STANDING = 0.2
+_CONFLICT_WITH_OTHER = 0.7
+_CONFLICT_OR_REPEAT = 0.85
+_SAME_WORDS = 0.9
 _LINK_COSINE = 0.6
 _LINKS = 3
 
@@ -40,6 +44,7 @@ def narrow(pool: Sequence[Placed], statements: Sequence[Statement], new: Sequenc
     speakers = _codes([placed.entry.speaker for placed in pool])
     arrival = _codes(*_with_order([(placed.entry.received_at, placed.entry.sequence) for placed in pool]))
     waiting = np.array([placed.entry.awaiting is not None for placed in pool])
+    claims = np.array([_is_claim(placed.record) for placed in pool])
     holders: dict[str, list[int]] = {}
     for position, placed in enumerate(pool):
         for word in _words(placed):
@@ -54,13 +59,13 @@ def narrow(pool: Sequence[Placed], statements: Sequence[Statement], new: Sequenc
         related[own] = _best(cosines, cosines >= _LINK_COSINE, _LINKS)
         _count("fetched", others)
         if filtered:
-            comparable = _count("type", others & (speakers == speakers[own]))
+            comparable = _count("type", others & (speakers == speakers[own]) & claims & claims[own])
             shares_word = np.zeros(len(pool), bool)
             shares_word[[position for word in _words(pool[own]) for position in holders[word]]] = True
             # A pair with no keyword or tag in common still passes if it is close enough in meaning.
             plausible = _count("keywords", comparable & (shares_word | (cosines >= _COSINE_WITHOUT_KEYWORD)))
             near = _count("vectors", plausible & (cosines >= _LEAST_COSINE))
-            chosen = _suspects(own, _best(cosines, near, _SHORTLIST), cosines, statements)
+            chosen = _suspects(own, _best(cosines, near, _SHORTLIST), cosines, pool, statements)
         else:
             chosen = _best(cosines, others, 5)
         pairs.update(((min(own, other), max(own, other)), None) for other in chosen)
@@ -68,18 +73,43 @@ def narrow(pool: Sequence[Placed], statements: Sequence[Statement], new: Sequenc
     return Narrowed(list(pairs), related)
 
 
-def _suspects(own: int, shortlist: list[int], cosines: NDArray[np.float32], statements: Sequence[Statement]) -> list[int]:
+def _suspects(
+    own: int, shortlist: list[int], cosines: Matrix, pool: Sequence[Placed], statements: Sequence[Statement]
+) -> list[int]:
+    """Those of the shortlist that the screen takes for a conflict or a repeat."""
     earlier = [other for other in shortlist if other < own]
-    scores = dict(zip(earlier, conflict_scores([statements[at] for at in earlier], statements[own]), strict=True))
-    scores |= {other: conflict_scores([statements[own]], statements[other])[0] for other in shortlist if other > own}
-    suspects = [other for other in shortlist if scores[other] >= _SUSPECT or cosines[other] >= _REPEAT_COSINE]
+    scores = dict(zip(earlier, pair_scores([statements[at] for at in earlier], statements[own]).tolist(), strict=True))
+    scores |= {at: pair_scores([statements[own]], statements[at])[0].tolist() for at in shortlist if at > own}
+    suspects = [
+        other
+        for other in sorted(shortlist, key=lambda at: -sum(scores[at]))
+        if scores[other][0] >= _least_conflict(pool[min(own, other)].record)
+        # Between near-identical wordings the screen can't tell a repeat from a changed value.
+        or sum(scores[other]) >= _CONFLICT_OR_REPEAT
+        or cosines[other] >= _SAME_WORDS
+    ]
     # The values just before and just after decide a history, however many others are worded more alike.
-    adjacent = [max((at for at in suspects if at < own), default=None), min((at for at in suspects if at > own), default=None)]
-    return [*suspects[:_JUDGED], *(at for at in adjacent if at is not None)]
+    before = max((at for at in suspects if at < own), default=None)
+    after = min((at for at in suspects if at > own), default=None)
+    return [*suspects[:_JUDGED], *(at for at in (before, after) if at is not None)]
+
+
+def _is_claim(record: Record) -> bool:
+    """A shared image is never true or false, and two photos with one caption are still two."""
+    return not record.statement.startswith("[image: ")
+
+
+def _least_conflict(earlier: Record) -> float:
+    """Short standing facts are what changes. Events and long remarks are many, and seldom contradicted as a whole."""
+    standing = earlier.type != "episodic" and len(earlier.statement.split()) <= _SHORT_WORDS
+    return _CONFLICT_WITH_STANDING if standing else _CONFLICT_WITH_OTHER
 
 
 def _words(placed: Placed) -> set[str]:
-    return {*placed.record.tags, *(word for phrase in placed.record.dimensions.keywords for word in phrase.lower().split())}
+    return {
+        *placed.record.tags,
+        *(word for phrase in placed.record.dimensions.keywords for word in phrase.lower().split()),
+    }
 
 
 def _with_order(values: list[object]) -> tuple[list[object], list[object]]:
@@ -96,6 +126,6 @@ def _count(step: str, left: NDArray[np.bool_]) -> NDArray[np.bool_]:
     return left
 
 
-def _best(scores: NDArray[np.float32], allowed: NDArray[np.bool_], count: int) -> list[int]:
+def _best(scores: Matrix, allowed: NDArray[np.bool_], count: int) -> list[int]:
     positions = np.flatnonzero(allowed)
     return [int(position) for position in positions[np.argsort(-scores[positions], kind="stable")[:count]]]

@@ -68,8 +68,9 @@ class CrossEncoder:
         split = encoding.type_ids.index(1)
         first, second = states[:split].mean(axis=0), states[split:].mean(axis=0)
         features = np.concatenate([states[0], first, second, np.abs(first - second), first * second])
-        odds: Matrix = np.exp(features @ self._head + self._head_bias)
-        return odds / odds.sum()
+        odds = np.exp(features @ self._head + self._head_bias)
+        chances: Matrix = odds / odds.sum()
+        return chances
 
 
 @cache

@@ -11,9 +11,6 @@ from memsluice.evolve.weights import load_weights
 from memsluice.text.terms import terms, words
 from memsluice.vectors import Matrix, unpack
 
-CONFLICT = 0.3
-"""The conflict score from which the gate should treat a statement as a correction."""
-
 # Keeps the words from learning faster than the vectors, which generalise better.
 _WORD_SCALE = 0.3
 

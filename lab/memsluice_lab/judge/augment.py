@@ -1,6 +1,7 @@
 """More pairs from the written ones, by changes whose effect on the label is known."""
 
 import re
+from itertools import permutations
 from random import Random
 
 from memsluice_lab.judge.groups import Group, Pair
@@ -12,6 +13,9 @@ _OPENERS = (
 _UNREAL = (
     "{I dreamt that|Imagine if|Suppose|It's not true that|People wrongly assume|In the story I'm writing,|What if|"
     "Let's pretend|<name> joked that|Hypothetically, say|There's a false rumour that|In my video game|I wish}"
+)
+_DETAILS = (
+    "{, thanks to <who>|, and so does <who>|, because of my <illness>|, which costs <money>| and I <likes> <liked>}"
 )
 _FIRST_PERSON = re.compile(r"(I|I'm|I've|My) ", re.IGNORECASE)
 _PRESENT = re.compile(
@@ -32,11 +36,15 @@ def about(person: str, text: str) -> str:
 
 
 def implied_pairs(group: Group, random: Random) -> list[Pair]:
-    """Pairs of a group's statements other than the written ones, at most one of each kind."""
+    """A sample of the pairs of a group's statements other than the written ones."""
     keeps, changes, repeats = (group.texts(label) for label in "KSM")
     pairs = []
     if keeps:
         pairs.append(Pair(random.choice(keeps), group.earlier, "K"))
+    if not changes and not repeats:
+        # One subject, talked about at length: nothing here ends anything else.
+        others = list(permutations(keeps, 2))
+        pairs += [Pair(*pair, "K") for pair in random.sample(others, len(others) // 3)]
     if repeats:
         repeat = random.choice(repeats)
         pairs += [Pair(repeat, random.choice(changes), "S")] if changes else []
@@ -68,6 +76,8 @@ class Rewriter:
             earlier, label = about(self._fill("<who>"), earlier), "K"
         elif personal and label != "K" and chance < 0.25:
             later, label = f"{self._fill(_UNREAL)} {later}", "K"
+        elif label == "M" and 0.25 <= chance < 0.31:
+            later, label = f"{later.rstrip('.')}{self._fill(_DETAILS)}.", "K"
         elif chance > (0.8 if label == "M" else 0.98):
             later = f"{self._fill('<again>')} {later}"
         return Pair(self._retype(earlier), self._retype(later), label)

@@ -12,6 +12,7 @@ from memsluice_lab.judge.templates import template_groups
 
 SEED = 7
 _TEMPLATE_ROUNDS = 30
+_ROUNDS_PER_EPOCH = 11
 _STANDING = ("fact", "profile", "milestone", "request")
 # Under these topics a statement can end a fact of any other.
 _LOOSE_TOPICS = ("other", "identity")
@@ -58,7 +59,8 @@ class Corpus:
     def epoch(self, lookalikes: list[Pair]) -> list[Pair]:
         """Every written pair once, and fresh samples of the rest, all reworded at random."""
         pairs = self.labelled(self.written)
-        pairs += self.labelled(template_groups(9, self.random)) + self.random.sample(lookalikes, len(pairs) // 5)
+        pairs += self.random.sample(lookalikes, len(pairs) // 8)
+        pairs += self.labelled(template_groups(_ROUNDS_PER_EPOCH, self.random))
         rewriter = Rewriter(self.random)
         return [rewriter.vary(pair) for pair in pairs]
 

@@ -1,0 +1,56 @@
+"""The judge's lab commands."""
+
+import json
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from memsluice.errors import Misconfigured
+
+
+def _require(*libraries: str) -> None:
+    if missing := [library for library in libraries if find_spec(library) is None]:
+        raise Misconfigured(f"this command needs {', '.join(missing)}: install memsluice[lab]")
+
+
+def train_judge(
+    out: Annotated[Path | None, typer.Option(file_okay=False, help="Default: replace the shipped weights.")] = None,
+    epochs: Annotated[int, typer.Option(min=1, help="Passes over the pairs, each about two minutes of a core.")] = 6,
+) -> None:
+    """Rebuild the weights of the judge, its screen and the topic tags."""
+    _require("onnx", "peft", "sklearn", "torch")
+    import torch
+
+    from memsluice.evolve.weights import FOLDER, save_weights
+    from memsluice_lab.judge.adapter import train_adapter
+    from memsluice_lab.judge.cheap_models import train_screen, train_topics
+    from memsluice_lab.judge.corpus import SEED, Corpus, Vectors
+
+    out = out or FOLDER
+    out.mkdir(parents=True, exist_ok=True)
+    vectors = Vectors()
+
+    def fresh_corpus() -> Corpus:
+        # Each model starts from the seed, so that changing one leaves the others as they were.
+        torch.manual_seed(SEED)
+        return Corpus(vectors)
+
+    corpus = fresh_corpus()
+    save_weights(out / "topics.npz", train_topics(corpus))
+    save_weights(out / "screen.npz", train_screen(corpus, corpus.lookalikes()))
+    corpus = fresh_corpus()
+    lookalikes = corpus.lookalikes()
+    save_weights(out / "judge.npz", train_adapter([corpus.epoch(lookalikes) for _ in range(epochs)], corpus.random))
+    typer.echo(f"Wrote topics.npz, screen.npz and judge.npz to {out}", err=True)
+
+
+def compare_judges(nli: Annotated[bool, typer.Option(help="Also measure an NLI model (needs torch).")] = False) -> None:
+    """Print the shipped judge's accuracy and cost on held-out pairs, beside the alternatives'."""
+    if nli:
+        _require("torch", "transformers")
+    from memsluice_lab.judge.comparison import compare
+    from memsluice_lab.judge.corpus import Vectors
+
+    typer.echo(json.dumps(compare(Vectors(), with_nli=nli), indent=2))

@@ -1,0 +1,88 @@
+"""Accuracy and cost of each possible judge, on the groups that training never sees."""
+
+import time
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from memsluice.evolve.cross_encoder import cross_encoder
+from memsluice.evolve.judge import LocalJudge
+from memsluice.evolve.screen import pair_scores
+from memsluice.evolve.verdicts import Statement
+from memsluice.gate.policy import CONFLICT_FROM
+from memsluice.vectors import Matrix
+from memsluice_lab.judge.corpus import Vectors
+from memsluice_lab.judge.groups import LABELS, written_groups
+
+NLI_MODEL = "cross-encoder/nli-deberta-v3-xsmall"
+_VERDICTS = ("keep_both", "supersede", "merge")
+_TOLERATED = 0.01
+
+Scorer = Callable[[Statement, Statement], Matrix]
+"""The chances of keep both, supersede and merge."""
+
+
+def _screen(earlier: Statement, later: Statement) -> Matrix:
+    scores = pair_scores([earlier], later)[0]
+    return np.array([1 - scores.sum(), *scores], dtype=np.float32)
+
+
+def _fine_tuned(earlier: Statement, later: Statement) -> Matrix:
+    return cross_encoder().chances(earlier.text, later.text)
+
+
+def _nli() -> Scorer:
+    import torch
+    from transformers import AutoModelForSequenceClassification, AutoTokenizer
+
+    tokenizer = AutoTokenizer.from_pretrained(NLI_MODEL)
+    model = AutoModelForSequenceClassification.from_pretrained(NLI_MODEL).eval()
+    order = [model.config.label2id[label] for label in ("neutral", "contradiction", "entailment")]
+
+    def score(earlier: Statement, later: Statement) -> Matrix:
+        with torch.inference_mode():
+            logits = model(**tokenizer(earlier.text, later.text, return_tensors="pt")).logits[0]
+        return np.array(logits.softmax(0)[order].tolist(), dtype=np.float32)
+
+    return score
+
+
+def _share(hits: Any) -> float:
+    return round(float(np.mean(hits)), 3)
+
+
+def _figures(score: Scorer, pairs: list[tuple[Statement, Statement]], labels: Any) -> dict[str, float]:
+    score(*pairs[0])
+    started = time.process_time()
+    chances = np.array([score(*pair) for pair in pairs])
+    figures = {
+        "cpu_ms_a_pair": round(1000 * (time.process_time() - started) / len(pairs), 2),
+        "accuracy": _share(chances.argmax(axis=1) == labels),
+    }
+    for column in (1, 2):
+        threshold = np.quantile(chances[labels == 0, column], 1 - _TOLERATED)
+        name = f"{_VERDICTS[column]}_found_at_{_TOLERATED:.0%}_of_keeps_lost"
+        figures[name] = _share(chances[labels == column, column] > threshold)
+    return figures
+
+
+def compare(vectors: Vectors, with_nli: bool) -> dict[str, Any]:
+    held_out = [pair for group in written_groups(held_out=True) for pair in group.pairs()]
+    earlier, later = (
+        list(map(Statement, texts, vectors.packed(texts)))
+        for texts in ([pair.earlier for pair in held_out], [pair.later for pair in held_out])
+    )
+    pairs = list(zip(earlier, later, strict=True))
+    labels = np.array([LABELS.index(pair.label) for pair in held_out])
+    scorers = {"screen": _screen, "fine_tuned": _fine_tuned} | ({"nli": _nli()} if with_nli else {})
+    verdicts = np.array(LocalJudge(1).judge(pairs))
+    flagged = np.array([_screen(*pair)[1] >= CONFLICT_FROM for pair in pairs])
+    return {
+        "pairs": {verdict: int((labels == label).sum()) for label, verdict in enumerate(_VERDICTS)},
+        **{name: _figures(score, pairs, labels) for name, score in scorers.items()},
+        "shipped_judge_right": {
+            verdict: _share(verdicts[labels == label] == verdict) for label, verdict in enumerate(_VERDICTS)
+        },
+        "changes_flagged_for_the_gate": _share(flagged[labels == 1]),
+    }
