@@ -12,7 +12,16 @@ from memsluice.extract.dimensions import dimensions_of
 from memsluice.extract.draft import Draft
 from memsluice.extract.people import subject_of
 from memsluice.extract.pronouns import Said, has_pronoun, resolve
-from memsluice.extract.wording import breaks_off, completes, continues, is_personal, is_question, substance, trimmed
+from memsluice.extract.wording import (
+    breaks_off,
+    completes,
+    continues,
+    is_addressed,
+    is_personal,
+    is_question,
+    substance,
+    trimmed,
+)
 from memsluice.text.clauses import with_subject
 from memsluice.text.dates import find_period
 from memsluice.text.sentences import MAX_SENTENCE_CHARS, split_sentences
@@ -30,10 +39,10 @@ _TYPES: dict[str, MemoryType] = {
     "fact": "fact", "passing": "fact", "profile": "profile",
     "plan": "episodic", "event": "episodic", "milestone": "episodic",
 }  # fmt: skip
+_KEPT_IF_ADDRESSED = ("plan", "profile", "fact")
 _TENSES: dict[str, Tense] = {"plan": "future", "event": "past"}
 _VOCATIVE = regex.compile(r",? (\p{Lu}\p{Ll}{2,})[.!]*$")
 _THANKS = regex.compile(r"thanks?\b", regex.I)
-_LISTENER = regex.compile(r"\b(?:you|your|ur)\b", regex.I)
 _LEANS_BACK = regex.compile(r"(?:it|its|they|their|that|this(?= (?:is|was|has)\b)|which|s?he|his|her|both)\b", regex.I)
 
 
@@ -76,7 +85,9 @@ def _points(entry: Entry, dialogue: Sequence[Entry]) -> list[_Point]:
         if not words.startswith((_IMAGE, _CODE)):
             statement = resolve(statement, earlier, speakers)
             earlier += [Said(statement)] if len(statement.split()) > 1 else []
-        telling = substance(statement, speakers)
+        # Between people, "you" with no "I" is praise or advice. Said to an assistant, it is an instruction.
+        is_for_listener = entry.speaker and not completed and is_addressed(statement)
+        telling = 0 if is_for_listener and sentence.label not in _KEPT_IF_ADDRESSED else substance(statement, speakers)
         points.append(
             _Point(statement, sentence.start, sentence.end, sentence.label, sentence.worth, telling, bool(completed))
         )
@@ -179,7 +190,7 @@ def _is_plain_statement(point: _Point) -> bool:
         return True
     # A reaction is about the listener, and a request is for now, unless the speaker is in it.
     tells = is_personal(point.statement) or point.label not in ("filler", "reaction", "request")
-    return tells and not is_question(point.statement) and not _LISTENER.search(point.statement)
+    return tells and not is_question(point.statement) and not is_addressed(point.statement)
 
 
 def _draft(point: _Point, entry: Entry) -> Draft:

@@ -27,21 +27,26 @@ _RELATIONS: dict[Kind, str] = {
 }
 _KIND_OF = {word: kind for kind, words in _RELATIONS.items() for word in words.split()}
 _NAME = r"(?-i:(?:(?:Dr|Mr|Mrs|Ms|Prof)\.?\ )?\p{Lu}\p{Ll}++(?:[\ -]\p{Lu}\p{Ll}++)?+)"
+# With a name after it, any word like "plumber" or "schoolmate" is a person.
+_ROLE = r"(?!older|newer|computer|router|printer|silver)\p{L}{2,}(?:er|or|ist|ian|mate|friend|man|son)"
+_BEFORE_A_NAME = r"""(?:with|met|saw|told|asked|married|dating|named|called|texted|invited|rang|phoned|emailed|helped
+    |visited|and|name\ is|name['’]s|(?:ran|bumped)\ into|(?:talk\w*|spoke|speaking|chatt\w+|wrote|engaged|married)\ to
+    |(?:heard|call|letter|message|email)\ from)"""
 _HUMAN_VERB = r"""(?:(?:just|also|recently|finally)\ )?(?:came|said|says|told|lives|lived|works|called|rang|texted|got
     |started|moved|visited|loves|likes|hates|wants|asked|gave|bought|went|plays|teaches|studies|turned|joined|quit|left
-    |invited|stopped\ by|dropped\ by|has\ an?|from\ work|and\ I
+    |invited|wrote|stopped\ by|dropped\ by|has\ an?|from\ work|and\ I
     |is\ (?:my|our|an?|allergic|coming|visiting|moving|learning|getting|staying))\b"""
 _MENTION = regex.compile(
     rf"""\b(?:
       (?:(?P<name>{_NAME})(?:,(?=\ my\ [\p{{L}}\ -]{{3,30}},)|\ is)\ )?
       (?P<phrase>(?P<owner>my|our|your|an?|the|this|his|her|their|two|three)
         \ (?:(?!(?:{"|".join(sorted(STOP_WORDS))})\ )[\p{{L}}\d'’-]+\ ){{0,2}}?
-        (?P<relation>{"|".join(sorted(_KIND_OF, key=len, reverse=True))})(?:-in-law)?)(?![\p{{L}}-])
+        (?P<relation>{"|".join(sorted(_KIND_OF, key=len, reverse=True))}
+          |{_ROLE}(?=,?\ {_NAME}))(?:-in-law)?)(?![\p{{L}}-])
       (?!\ (?:appointment|appt|visit|bill|food|shower|group|job|role|position|training|course|loan|card|id|number)s?\b)
       (?:(?:,|['’]s\ name\ is|,?\ (?:is\ |who['’]s\ )?(?:called|named))?\ (?P<name>{_NAME})
         |\ (?:is\ )?(?:called|named)\ (?P<name>\p{{L}}+)|\ (?P<name>(?-i:\p{{Ll}}{{3,}}))(?=\ {_HUMAN_VERB}))?
-    | (?<=\b(?:with|met|saw|told|asked|married|dating|named
-        |called|texted|invited|and|name\ is|name['’]s)\ )(?P<name>{_NAME})
+    | (?<=\b{_BEFORE_A_NAME}\ )(?P<name>{_NAME})
     | (?P<name>{_NAME})(?=\ {_HUMAN_VERB})
     )""",
     regex.I | regex.X,

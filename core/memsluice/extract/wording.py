@@ -26,6 +26,11 @@ _QUESTION_OPENING = regex.compile(
     regex.I,
 )
 _FIRST_PERSON = regex.compile(r"\b(?:i|im|ive|my|me|mine|we|our|us)\b", regex.I)
+_SECOND_PERSON = regex.compile(r"\b(?:you|your|ur)\b", regex.I)
+# An opening verb has an unsaid "I": "Been reading the book you lent me".
+_SPEAKER_OR_THEIRS = regex.compile(
+    r"\b(?:i|im|ive|my|we|our|s?he|his|her)\b|\d|^(?:been|just|got|went|took|made|saw|bought|\w+ed)\b", regex.I
+)
 _CONTINUATION = regex.compile(
     r"(?:in|at|on|to|for|from|with|near|since|until|because|cause|cuz|bc|and|or|which|called|named|next|last|tomorrow"
     r"|yesterday|around|by|about|after|before|without)\b",
@@ -75,6 +80,11 @@ def is_question(sentence: str) -> bool:
 
 def is_personal(sentence: str) -> bool:
     return bool(_FIRST_PERSON.search(sentence))
+
+
+def is_addressed(sentence: str) -> bool:
+    """Whether it is about the listener and not the speaker."""
+    return bool(_SECOND_PERSON.search(sentence)) and not _SPEAKER_OR_THEIRS.search(sentence)
 
 
 def breaks_off(sentence: str) -> bool:

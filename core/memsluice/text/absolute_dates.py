@@ -7,7 +7,7 @@ from dateutil.easter import easter
 
 from memsluice.text import periods
 from memsluice.text.date_words import MONTHS, ORDINALS, SEASONS, WEEKDAY, WHICH, number_of
-from memsluice.text.phrases import DIGIT, PUT_OFF, Phrase, Rules, any_of
+from memsluice.text.phrases import DIGIT, PUT_OFF, STEPS, Phrase, Rules, any_of
 from memsluice_schemas.memories import Period
 
 _HOLIDAYS = {
@@ -129,6 +129,11 @@ def _day_alone(phrase: Phrase) -> Period | None:
         return periods.day(periods.moved(phrase.today, "month", offset).replace(day=int(phrase["day"])))
 
     return periods.recurring(in_month, phrase.today, phrase.direction)
+
+
+@rule("digit", r"\bthe (?P<day>[0-3]?[0-9])(?:st|nd|rd|th) of (?P<step>last|this|next) month\b")
+def _day_of_a_near_month(phrase: Phrase) -> Period:
+    return periods.day(periods.moved(phrase.today, "month", STEPS[phrase["step"]]).replace(day=int(phrase["day"])))
 
 
 @rule("digit", rf"\b(?:{_IN}|{_PART}|(?<=\b(?:class of|year|circa) ))(?P<year>{_YEAR}){_NO_MEASURE}(?!-\d)")

@@ -27,7 +27,7 @@ rule = Rules(
     near=["night", *(words.split()[-1] for words in _NEAR_DAYS)],
     unit=[*_UNITS, *(f"{unit}s" for unit in _UNITS)],
     weekend=["weekend", "weekends"],
-    weekday=WEEKDAYS,
+    weekday=[*WEEKDAYS, *(f"{name}s" for name in WEEKDAYS)],
 )
 
 
@@ -129,3 +129,12 @@ def _weekday(phrase: Phrase) -> Period | None:
         # On a Friday, people call that day "today".
         direction = "last" if direction == "past" else "next"
     return periods.recurring(lambda weeks: periods.weekday(phrase.today, number, weeks), phrase.today, direction)
+
+
+@rule("weekday", rf"\b{_COUNT} (?P<weekday>{any_of(WEEKDAYS)})s (?P<ago>ago)\b")
+@rule("weekday", rf"\b{_COUNT} weeks? (?:on|from) {WEEKDAY}")
+def _counted_weekday(phrase: Phrase) -> Period:
+    number, count, today = WEEKDAYS[phrase["weekday"]], number_of(phrase["count"]), phrase.today
+    if phrase["ago"]:
+        return periods.weekday(today, number, (number < today.weekday()) - count)
+    return periods.weekday(today, number, (number <= today.weekday()) + count)

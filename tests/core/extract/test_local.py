@@ -88,6 +88,12 @@ def test_a_date_in_a_later_sentence_does_not_date_the_one_before(turn):
     assert [draft.dimensions.time and draft.dimensions.time.start.year for draft in drafts] == [None, 2021]
 
 
+def test_talk_about_the_listener_is_no_record_but_an_instruction_is(turn):
+    assert statements(turn("Your garden looks splendid.", "detail", speaker="Omar")) == []
+    assert statements(turn("Been reading the atlas you sent.", "detail", speaker="Omar")) != []
+    assert statements(turn("You must use metric units.", "profile", speaker="Omar")) == ["You must use metric units."]
+
+
 def test_labels_give_the_type(turn):
     drafts = last_drafts(turn("My parcel is late. I rowed yesterday. [image: a red boat]", "passing event detail"))
     assert [(draft.type, draft.passing) for draft in drafts] == [
@@ -103,6 +109,8 @@ def test_labels_give_the_type(turn):
     [
         ("My colleague Dara rang.", "She is learning Czech.", "My colleague Dara is learning Czech."),
         ("I had lunch with Tomas.", "He's a glazier.", "Tomas is a glazier."),
+        ("I bumped into my plumber Joe.", "His van was stolen.", "My plumber Joe's van was stolen."),
+        ("I spoke to Marek.", "He breeds alpacas.", "Marek breeds alpacas."),
         ("Noor came round.", "I lent her my tent.", "I lent Noor my tent."),
         ("I have a brother.", "His birthday is in June.", "My brother's birthday is in June."),
         ("my sister ana called", "shes pregnant", "My sister ana is pregnant"),
