@@ -1,0 +1,79 @@
+"""Runs each example as its reader would."""
+
+import os
+import re
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from memsluice import Memory, Producer
+from memsluice_lab.deployment import Deployment
+from memsluice_lab.scripted_llm import ScriptedLlm
+from support import cli, eventually, json_rows, read_topic
+
+EXAMPLES = Path(__file__).parents[2] / "examples"
+
+
+def run(name, *arguments, env, stdin="", check=True):
+    interpreter = "sh" if name.endswith(".sh") else sys.executable
+    done = subprocess.run(
+        [interpreter, EXAMPLES / name, *arguments],
+        env=dict(os.environ) | env,
+        input=stdin,
+        capture_output=True,
+        text=True,
+    )
+    assert not check or done.returncode == 0, done.stderr
+    return done
+
+
+def test_the_chat_remembers_across_runs():
+    with ScriptedLlm(lambda call: "Noted.") as llm:
+        env = {"OPENAI_BASE_URL": llm.url, "OPENAI_API_KEY": "none"}
+        first = run("chat.py", "any-model", "ana", env=env, stdin="I'm allergic to sesame.\n\nyes\nyes\n")
+        run("chat.py", "any-model", "ana", env=env, stdin="What am I allergic to?\n")
+
+    assert first.stdout == "Noted.\n" * 3
+    system, question = llm.calls[-1].body["messages"]
+    assert "sesame" in system["content"] and question["content"] == "What am I allergic to?"
+    with Memory() as memory:
+        said = [turn.text for turn in reversed(memory.turns("ana")) if turn.role == "user"]
+    assert said == ["I'm allergic to sesame.", "yes", "yes", "What am I allergic to?"]
+
+
+def test_publishing_lands_where_our_own_producer_does(cluster, client_of, tenant):
+    for _ in range(2):
+        run("publish.py", env=cluster.environment(tenant=tenant))
+    with Producer(cluster.settings.kafka_bootstrap, namespace=cluster.settings.namespace, tenant=tenant) as producer:
+        (last,) = producer.remember("I work as a nurse.", "ana")
+
+    with client_of(cluster, tenant) as client:
+        eventually(lambda: last in [turn.id for turn in client.turns("ana")])
+        assert sorted(turn.id for turn in client.turns("ana")) == sorted(["msg-1", "msg-2", last])
+        assert "sesame" in client.recall("What am I allergic to?", "ana").context
+    sent = [each for each in read_topic(cluster, cluster.settings.topics.turns) if tenant.encode() in each.value()]
+    assert len(sent) == 5 and len({(each.key(), each.partition()) for each in sent}) == 1
+
+
+@pytest.mark.skipif(not shutil.which("curl"), reason="install curl")
+def test_curl_with_and_without_keys(tmp_path):
+    with Deployment(tmp_path / "server") as deployment:
+        (api,) = deployment.start("api")
+        env = {"MEMSLUICE_URL": api.url}
+        receipts, result = json_rows(run("curl.sh", env=env).stdout)
+        assert [receipt["status"] for receipt in receipts] == ["stored", "stored"]
+        assert "sesame" in result["context"]
+
+        key = cli("keys", "create", env=deployment.environment()).stdout.strip()
+        eventually(lambda: run("curl.sh", env=env, check=False).returncode)
+        assert "sesame" in run("curl.sh", env=env | {"MEMSLUICE_API_KEY": key}).stdout
+
+
+def test_the_langchain_snippet_in_the_docs():
+    page = (EXAMPLES.parent / "docs" / "integrations.md").read_text("utf-8")
+    (snippet,) = re.findall(r"```python\n(.*?)```", page, re.DOTALL)
+    done = subprocess.run([sys.executable, "-c", snippet], capture_output=True, text=True)
+    assert "sesame" in done.stdout, done.stderr
