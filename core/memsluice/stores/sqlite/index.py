@@ -9,7 +9,7 @@ from cachetools import LRUCache
 from memsluice.entry import Entry
 from memsluice.identity import Subject
 from memsluice.stores.index import Address, Census, Found, Position, Search, Where, microseconds
-from memsluice.stores.labels import labels_of, periods_of, scoped_terms, terms_of
+from memsluice.stores.labels import KEPT, labels_of, periods_of, scoped_terms, terms_of
 from memsluice.stores.sqlite.database import Database
 from memsluice.stores.sqlite.filters import conditions
 from memsluice.stores.sqlite.vectors import VectorTable
@@ -131,7 +131,7 @@ class SqliteIndex:
         self._vectors[subject_id, len(vector)] = table
         condition, values = conditions(subject_id, search.where, narrowed=True)
         rows: list[Row] = []
-        for candidates in table.nearest(vector, 3 * search.size):
+        for candidates in table.nearest(vector, 5 * search.size):
             rows += sql.execute(
                 f"SELECT e.id, e.revision FROM json_each(?) c CROSS JOIN entries e ON e.id = c.value WHERE {condition}"
                 " ORDER BY c.key LIMIT ?",
@@ -218,5 +218,9 @@ def _in_order(
 
 
 def _count(sql: sqlite3.Connection, subject_id: int | None, where: Where) -> int:
+    if subject_id is not None and where == Where((KEPT,)):
+        # Every recall asks this. An entry has one route and a tombstone has none, so the labels alone answer it.
+        counting = "SELECT count(*) FROM labels WHERE label IN (?, ?) AND subject = ?"
+        return int(sql.execute(counting, (*KEPT, subject_id)).fetchone()[0])
     condition, values = conditions(subject_id, where)
     return int(sql.execute(f"SELECT count(*) FROM entries e WHERE {condition}", values).fetchone()[0])

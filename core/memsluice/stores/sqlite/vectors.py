@@ -19,6 +19,9 @@ class VectorTable:
         self._rows = np.empty((0, width), np.float32)
         self._owners = np.empty(0, np.int64)
         self._placed: dict[int, tuple[int, slice]] = {}
+        # The routes of one recall share a vector.
+        self._last_search: tuple[bytes, int] | None = None
+        self._distances = np.empty(0, np.float32)
 
     @property
     def nbytes(self) -> int:
@@ -60,13 +63,15 @@ class VectorTable:
 
     def nearest(self, vector: bytes, first: int) -> Iterator[list[int]]:
         """All entries by their nearest vector, in chunks that start at about `first` and grow."""
-        # einsum runs on this thread. A BLAS call would wake a pool whose spinning slows the encoder.
-        distances = -np.einsum("ij,j->i", self._rows[: self._used], unpack([vector])[0])
-        seen, done, upto = {-1}, 0, first
+        if self._last_search != (vector, self._revision):
+            # einsum runs on this thread. A BLAS call would wake a pool whose spinning slows the encoder.
+            self._distances = -np.einsum("ij,j->i", self._rows[: self._used], unpack([vector])[0])
+            self._last_search = vector, self._revision
+        distances, seen, done, upto = self._distances, {-1}, 0, first
         while done < self._used:
             done = min(upto, self._used)
             top = np.argpartition(distances, done - 1)[:done]
             owners = dict.fromkeys(self._owners[top[np.argsort(distances[top], kind="stable")]].tolist())
             yield [owner for owner in owners if owner not in seen]
             seen.update(owners)
-            upto *= 6
+            upto *= 4
