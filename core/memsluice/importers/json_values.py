@@ -148,8 +148,10 @@ def _events(source: Source) -> Iterator[Event]:
     number = 1
     try:
         for number, piece in source.pieces():  # noqa: B007
-            if piece:
-                parser.send(piece.replace("\x00", "\ufffd").replace("\udfff", "\\udfff").encode(errors="replace"))
+            data = piece.replace("\x00", "\ufffd").replace("\udfff", "\\udfff").encode(errors="replace")
+            # The parser lets go of what it has read only when its input ends between two tokens.
+            for part in filter(None, data.rpartition(b"}")):
+                parser.send(part)
             yield from events
             events.clear()
         parser.close()

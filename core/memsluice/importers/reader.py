@@ -1,5 +1,6 @@
 """From a file to checked turns that have their ids."""
 
+import re
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from datetime import UTC, datetime
@@ -22,6 +23,7 @@ from memsluice.importers.times import day_comes_first, read_time
 from memsluice_schemas.fields import describe
 from memsluice_schemas.turns import Turn
 
+_JSON_START = re.compile(r"\s*(?:\{|\[\s*(?:[\[{\]]|$))")
 _UNKNOWN_FORMAT = (
     "this is neither JSON, JSON Lines, nor CSV with a header that names a `text`, `content` or `message` column"
 )
@@ -47,7 +49,7 @@ def read_turns(
 def _records(source: Source, options: ReadOptions) -> Iterator[Record]:
     if not (head := first_lines(source)):
         raise InvalidInput("the file is empty")
-    if not head[0].lstrip().startswith(("{", "[")) and (header := find_header(source)):
+    if not _JSON_START.match(head[0]) and (header := find_header(source)):
         return table_drafts(source.as_spreadsheet(), header, options)
     if (values := json_values(source, head)) is None:
         raise InvalidInput(_UNKNOWN_FORMAT)

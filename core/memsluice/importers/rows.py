@@ -36,6 +36,7 @@ _ROLE_WORDS = {
     "tool": "tool function functioncall functionresponse observation toolcall toolresult toolresponse",
 }
 _ROLES = {word: role for role, words in _ROLE_WORDS.items() for word in words.split()}
+_TAKEN_AS_THEY_ARE = ("user_id", "session_id", "id", "metadata", "remember")
 _BOT_NAME = re.compile(r"(?:[ _-]bot|Bot|[Aa]ssistant)$")
 _CLOCK_ONLY = re.compile(r"\d{1,2}:\d\d")
 _DATA_URI = re.compile(r"data:[\w.+/-]{1,100};base64,[A-Za-z0-9+/=]{32,}")
@@ -77,7 +78,7 @@ def picked(row: Mapping[str, Any]) -> dict[str, Any]:
 
 def row_drafts(row: Mapping[str, Any], place: str, assistants: Iterable[str], is_table: bool) -> Iterator[Draft]:
     found, values = columns(tuple(row)), picked(row)
-    fields = {name: values[name] for name in ("user_id", "session_id", "id", "metadata", "remember") if name in values}
+    fields = {name: value for name, value in values.items() if name in _TAKEN_AS_THEY_ARE}
     if isinstance(fields.get("user_id"), Mapping):
         fields["user_id"] = fields["user_id"].get("id", fields["user_id"])
     if time := _time(values):

@@ -91,7 +91,8 @@ def _context(
     value: Mapping[str, Any], request: Mapping[str, Any], list_name: str, outer: dict[str, Any]
 ) -> dict[str, Any]:
     """What an object says about all the messages that it lists."""
-    own = picked({name: item for name, item in {**request, **value}.items() if name not in LIST_NAMES})
+    # With a `text`, a `user` beside a `response` is not taken for a question and its answer.
+    own = picked({**request, **value, "text": None, list_name: None})
     metadata = own.get("metadata")
     tags = picked(metadata) if isinstance(metadata, Mapping) else {}
     context = {

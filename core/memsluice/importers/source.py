@@ -14,8 +14,6 @@ from itertools import islice
 from pathlib import Path
 from typing import IO, Any
 
-from charset_normalizer import from_bytes
-
 from memsluice.errors import InvalidInput
 
 MAX_LINE_CHARS = 32 * 2**20
@@ -25,8 +23,8 @@ UNDECODED_CAUSE = "holds bytes that are not valid text; save the file as UTF-8, 
 
 _PIECE_CHARS = 2**18
 _EXPORT_MEMBER = re.compile(r"(?:.*/)?conversations(?:-\d+)?\.json")
-_SPREADSHEET_ENCODINGS = ["cp1252", "cp1250", "cp1251", "cp1253", "cp1254", "cp1255", "cp1256", "cp874"]
-_SPREADSHEET_ENCODINGS += ["cp932", "cp949", "cp950", "gb18030"]
+_CODE_PAGES = ["cp1252", "cp1250", "cp1251", "cp1253", "cp1254", "cp1255", "cp1256", "cp874"]
+_CODE_PAGES += ["cp932", "cp949", "cp950", "gb18030"]
 
 codecs.register_error("memsluice.mark", lambda error: (UNDECODED, getattr(error, "end", 0)))
 
@@ -86,8 +84,9 @@ class Source:
         # A damaged line must not turn the rest of a UTF-8 file into another alphabet.
         if 2 * sum("\ufffd" in line.decode(errors="replace") for line in sample) <= len(sample):
             return self
-        best = from_bytes(b"".join(sample), cp_isolation=_SPREADSHEET_ENCODINGS).best()
-        return replace(self, encoding=best.encoding) if best else self
+        import chardet
+
+        return replace(self, encoding=chardet.detect(b"".join(sample), include_encodings=_CODE_PAGES)["encoding"])
 
     @contextmanager
     def _open(self) -> Iterator[tuple[Any, IO[bytes]]]:

@@ -35,6 +35,7 @@ def ingest(
     """
     options = ReadOptions(user, day_first, timezone, encoding, assistants=tuple(assistant or ()))
     counts: Counter[str] = Counter()
+    refused: list[Path] = []
 
     def reject(message: str) -> None:
         counts["rejected"] += 1
@@ -50,7 +51,8 @@ def ingest(
                         else:
                             yield item
             except InvalidInput as error:
-                reject(f"{file}: {error}")
+                refused.append(file)
+                warn(f"{file}: {error}")
 
     with open_memory() as memory:
         for receipt in bulk.ingest(memory.backend, turns()):
@@ -62,6 +64,7 @@ def ingest(
                 print_json(receipt)
 
     outcomes = ", ".join(f"{count:,} {name}" for name, count in counts.most_common())
-    (warn if as_json else say)(f"{counts.total():,} turns: {outcomes}" if counts else "no turns found")
-    if counts["rejected"]:
+    if counts or not refused:
+        (warn if as_json else say)(f"{counts.total():,} turns: {outcomes}" if counts else "no turns found")
+    if counts["rejected"] or refused:
         raise typer.Exit(1)
