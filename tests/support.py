@@ -7,6 +7,7 @@ import time
 from datetime import UTC, datetime, timedelta
 
 from memsluice.arrivals import arrive, now
+from memsluice.identity import digest
 from memsluice.sdk import BaseMemory
 from memsluice_schemas.messages import TurnMessage
 
@@ -27,7 +28,7 @@ def day(number):
 
 def said(text, on=0, **fields):
     """A turn on a day of 2024, with an id that follows from its day and text."""
-    return {"id": f"{on}:{text[:40]}", "text": text, "time": day(on).isoformat(), **fields}
+    return {"id": f"{on}-{digest(text, size=3)}", "text": text, "time": day(on).isoformat(), **fields}
 
 
 def texts(rows):

@@ -1,7 +1,7 @@
 """The topics, and the messages on them."""
 
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import UTC, datetime
 from typing import Literal
 
 from pydantic import Field
@@ -100,6 +100,7 @@ class DeadLetter(Model):
     stage: Stage
     cause: str
     received_at: datetime
+    failed_at: datetime = Field(default_factory=lambda: datetime.now(UTC))
     origin: str = Field(description="topic:partition:offset, or the stored turn's key.")
     payload: str | None = Field(None, description="The message, with secrets masked; null if there is none to keep.")
     tenant: str | None = None

@@ -73,7 +73,8 @@ def cli_page() -> str:
     introduction = (
         "Commands use the server at `MEMSLUICE_URL` if it is set, else the cluster's services if "
         "`MEMSLUICE_OPENSEARCH_URL` is, else the embedded store in `MEMSLUICE_DATA`. Data goes to stdout, and progress "
-        "and errors to stderr. The exit status is 1 for a failure or any rejected input, and 2 for a wrong command line."
+        "and errors to stderr. "
+        "The exit status is 1 for a failure or any rejected input, and 2 for a wrong command line."
     )
     sections = _sections(typer.main.get_command(app), "memsluice")
     return "\n\n".join(["# Command line", _NOTICE, introduction, *sections]) + "\n"

@@ -6,7 +6,8 @@ from support import arrival, said, store
 
 def test_two_thousand_near_identical_facts_of_one_user_do_not_hide_anothers(runtime, tenant):
     crowd = [
-        arrival(tenant, "ana", said(f"I own kayak {number}.", number / 24, remember="always")) for number in range(2000)
+        arrival(tenant, "ana", said(f"I own kayak {number % 50}.", number / 24, remember="always"))
+        for number in range(2000)
     ]
     store(runtime, [*crowd, arrival(tenant, "ben", said("I own a canoe."))])
     assert runtime.index.count(Subject(tenant, "ana"), Where()) == 2000

@@ -1,7 +1,6 @@
 """The embedded store under kills, a full disk, a second process and a failing encoder."""
 
 import json
-import os
 import signal
 import sqlite3
 import subprocess
@@ -19,7 +18,12 @@ from support import cli, day, json_rows, said, texts
 
 def log_file(path, user_id, count):
     rows = (
-        {"user_id": user_id, "id": str(n), "time": day(n / 24).isoformat(), "text": f"I read {n} pages today."}
+        {
+            "user_id": user_id,
+            "id": str(n),
+            "time": day(n / 24).isoformat(),
+            "text": f"I read {n} pages today." if n % 25 == 24 else f"ok, one sec ({n})",
+        }
         for n in range(count)
     )
     path.write_text("".join(json.dumps(row) + "\n" for row in rows))
@@ -112,4 +116,4 @@ def test_a_file_that_is_no_store_is_an_error_and_is_left_alone(tmp_path):
 def test_the_store_is_private_to_its_owner(tmp_path):
     with Memory(tmp_path / "store") as memory:
         memory.remember("I keep a tortoise.", "ana")
-        assert not any(os.stat(path).st_mode & 0o077 for path in tmp_path.glob("store/memory.db*"))
+        assert not any(path.stat().st_mode & 0o077 for path in tmp_path.glob("store/memory.db*"))

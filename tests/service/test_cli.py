@@ -2,6 +2,7 @@ import json
 import os
 import subprocess
 import sys
+from itertools import pairwise
 from pathlib import Path
 
 import pytest
@@ -119,7 +120,7 @@ def test_the_demo_shows_routing_a_correction_a_date_and_a_shadow_hit():
 
 def sections(output):
     starts = [line for line in output.splitlines() if line[:1].strip()]
-    return [output[output.index(start) : output.index(end)] for start, end in zip(starts, starts[1:], strict=False)]
+    return [output[output.index(start) : output.index(end)] for start, end in pairwise(starts)]
 
 
 def first_row(table):

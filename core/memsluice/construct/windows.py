@@ -58,19 +58,18 @@ class Windows:
         self._manifests.require_writable()
         subject, new = window[0].subject, {entry.key: entry for entry in window}
         around = get_live(self._index, subject, [key for entry in window for key in entry.before if key not in new])
-        if self._llm is None:
-            # The endpoint was removed from the settings while these turns waited.
-            known = around | new
-            drafts = {
-                entry.key: extract_local(entry, [known[key] for key in reversed(entry.before) if key in known])
-                for entry in window
-            }
-        else:
+        drafts = {}
+        if self._llm:
             context = sorted((entry.replace(awaiting=None) for entry in around.values()), key=lambda each: each.order)
             overlap = [entry for entry in context if entry.order < window[0].order]
             inside = sorted([*window, *context[len(overlap) :]], key=lambda each: each.order)
             drafts = extract_window(self._llm, inside, overlap[max(0, len(overlap) - self._settings.window_overlap) :])
 
+        known = around | new
+        for entry in window:
+            # The endpoint may have left the settings while the turn waited. And a forced turn is owed a record.
+            if self._llm is None or (entry.decision.override == "forced" and not drafts.get(entry.key)):
+                drafts[entry.key] = extract_local(entry, [known[key] for key in reversed(entry.before) if key in known])
         extracted = [with_records(entry, drafts.get(entry.key, ()), self._settings) for entry in window]
         finished = {entry.key: entry for entry in self._embedder.tagged(extracted)}
 

@@ -1,6 +1,5 @@
 """Forgetting a tenant, a subject, a dialogue or one memory, and editing a memory."""
 
-import logging
 from collections.abc import Callable
 from datetime import datetime
 from itertools import islice
@@ -19,8 +18,6 @@ from memsluice.stores import labels
 from memsluice.stores.index import Index, Where, scan, scan_subjects, update
 from memsluice.stores.state import StateStore
 from memsluice_schemas.api import Erased
-
-log = logging.getLogger(__name__)
 
 _BURIED_AT_ONCE = 500
 
@@ -85,12 +82,18 @@ class Eraser:
         repeats = {repeat.id for repeat in head.repeats}
         # The head goes last: while it stands, a failed call can be repeated.
         detach_all(self._index, subject, {head.id})
+        followers = scan(self._index, subject, Where().having(labels.follows(turn_key_of(head.id))))
+        unquoted = [entry.key for entry in followers if _without_quote(entry, head.statement) != entry]
+        update(self._index, subject, unquoted, lambda entry: self._tagged(_without_quote(entry, head.statement)))
         for ids in (repeats, {head.id}):
             keys = [turn_key_of(id) for id in ids]
-            update(self._index, subject, keys, lambda entry: self._embedder.tagged([change(entry)])[0])
+            update(self._index, subject, keys, lambda entry: self._tagged(change(entry)))
         detach_all(self._index, subject, {head.id, *repeats})
         self._drop_working_state(subject, {turn_key_of(id) for id in (head.id, *repeats)})
         self._finish()
+
+    def _tagged(self, entry: Entry) -> Entry:
+        return self._embedder.tagged([entry])[0]
 
     def _erase(self, subject: Subject, where: Where, cut_off: datetime, partial: bool) -> Erased:
         """`partial` says that other turns remain, whose records may point at the erased ones."""
@@ -125,6 +128,20 @@ class Eraser:
 def _without_records(entry: Entry, ids: set[str]) -> Entry:
     masked = without_words(entry, ids)
     return masked.replace(records=tuple(record for record in masked.records if record.id not in ids))
+
+
+def _without_quote(entry: Entry, statement: str) -> Entry:
+    """A record that continues the turn before it repeats that turn's words. It goes back to its own."""
+    quote = statement.rstrip(".!… ")
+
+    def own_words(record: Record) -> Record:
+        own = entry.text[record.start : record.end]
+        if quote not in record.statement or quote in own or record.edited:
+            return record
+        wording = {"text": attributed(own, entry.speaker), "statement": own, "vector": None}
+        return record.model_copy(update={**wording, "dimensions": dimensions_of(own, entry.time)})
+
+    return entry.replace(records=tuple(map(own_words, entry.records)))
 
 
 def _reworded(old: Record, entry: Entry, text: str) -> Record:

@@ -42,14 +42,16 @@ class Critic:
     @retry_on_conflict
     def route(self, arrivals: Sequence[Arrival]) -> list[ConstructJob]:
         """A job for each turn that is neither stored already nor erased. A redelivery gets its first decision."""
-        distinct = {(arrival.subject, _delivery(arrival)): arrival for arrival in reversed(arrivals)}
+        distinct: dict[tuple[Subject, str], Arrival] = {}
+        for arrival in arrivals:
+            distinct.setdefault((arrival.subject, _delivery(arrival)), arrival)
         deliveries = defaultdict(list)
         for subject, delivery in distinct:
             deliveries[subject].append(delivery)
         # State is loaded before the markers are read. An erasure then either shows here or fails the commit.
         checkouts = {checkout.subject: checkout for checkout in self._states.load(deliveries)}
 
-        firsts = [arrival for arrival in arrivals if distinct.get((arrival.subject, _delivery(arrival))) is arrival]
+        firsts = list(distinct.values())
         new, jobs = defaultdict(list), []
         for arrival, stored in zip(firsts, self._admission.standing(firsts), strict=True):
             if stored is None:

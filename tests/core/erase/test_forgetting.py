@@ -196,3 +196,11 @@ def test_retention_erases_old_turns_only_when_it_is_set(runtime, direct, tenant)
     assert sweep() == ["I keep a tortoise.", "I play the oboe."]
     runtime.settings = runtime.settings.model_copy(update={"retention_days": 30})
     assert sweep() == ["I play the oboe."]
+
+
+def test_a_deleted_memory_is_not_quoted_by_the_message_that_continued_it(memory):
+    memory.remember([said("i sing in a baroque choir", 0), said("with my sister on fridays", 0.0005)], "ana")
+    joined, first = memory.memories("ana", status="any")
+    assert "baroque" in joined.text
+    memory.delete(first.id, "ana")
+    assert "baroque" not in everything(memory) and "sister" in everything(memory)
