@@ -10,13 +10,13 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Sequence
 from typing import ClassVar, Generic, TypeVar
 
-from aiokafka.partitioner import murmur2
 from tenacity import RetryCallState, Retrying, retry_if_exception_type, stop_when_event_set, wait_exponential
 
 from memsluice import metrics
 from memsluice.errors import InvalidInput, Unavailable
 from memsluice.guard import Guard
 from memsluice.identity import Subject
+from memsluice.kafka.connection import partition_of
 from memsluice.kafka.sender import Outgoing, Sender
 from memsluice.runtime import cluster_runtime
 from memsluice.settings import Settings
@@ -91,7 +91,7 @@ class StreamStage(ABC, Generic[Job]):
         metrics.BATCH_SECONDS.labels(self.name).observe(time.perf_counter() - started)
 
     def owns(self, subject: Subject) -> bool:
-        return (murmur2(subject.message_key) & 0x7FFFFFFF) % self.watch.partition_count in self.partitions
+        return partition_of(subject, self.watch.partition_count) in self.partitions
 
     def keep_letter(self, letter: DeadLetter) -> None:
         if self.runtime.dead_letters.keep(letter):

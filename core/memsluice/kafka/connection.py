@@ -7,8 +7,10 @@ from collections.abc import Coroutine
 from typing import Any, TypeVar
 
 from aiokafka.errors import KafkaError, TopicAuthorizationFailedError, UnknownTopicOrPartitionError
+from aiokafka.partitioner import murmur2
 
 from memsluice.errors import Misconfigured, Unavailable
+from memsluice.identity import Subject
 from memsluice.settings import Settings
 
 Returned = TypeVar("Returned")
@@ -35,6 +37,11 @@ def client_options(settings: Settings) -> dict[str, Any]:
         "sasl_plain_username": settings.kafka_sasl_username,
         "sasl_plain_password": password.get_secret_value() if password else None,
     }
+
+
+def partition_of(subject: Subject, partitions: int) -> int:
+    """As the producer chooses it, and the Java client."""
+    return int(murmur2(subject.message_key) & 0x7FFFFFFF) % partitions
 
 
 class LoopThread:

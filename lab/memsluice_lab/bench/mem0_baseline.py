@@ -46,7 +46,7 @@ def open_mem0(folder: Path) -> Iterator[Mem0]:
 
     memory = Memory.from_config(
         {
-            "embedder": {"provider": "huggingface", "config": {"model": _minilm_folder()}},
+            "embedder": {"provider": "huggingface", "config": {"model": minilm_folder()}},
             "vector_store": {
                 "provider": "qdrant",
                 "config": {"path": str(folder / "qdrant"), "embedding_model_dims": 384, "on_disk": True},
@@ -68,7 +68,7 @@ def _user(user_id: str) -> str:
     return user_id.encode().hex()
 
 
-def _minilm_folder() -> str:
+def minilm_folder() -> str:
     """Given a model's name instead, sentence-transformers would ask the hub about it at every start."""
     from huggingface_hub import snapshot_download, try_to_load_from_cache
 

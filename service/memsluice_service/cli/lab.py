@@ -5,6 +5,7 @@ import typer
 from memsluice_lab.bench import commands as quality
 from memsluice_lab.extractor.command import train_extractor
 from memsluice_lab.judge.commands import compare_judges, train_judge
+from memsluice_lab.speed.command import speed
 from memsluice_lab.utility.commands import bench_gate, train_gate
 
 bench = typer.Typer(help="Measure memsluice on public data, or on your own.")
@@ -13,6 +14,7 @@ bench.command("longmemeval")(quality.longmemeval)
 bench.command("chats")(quality.chats)
 bench.command("ablations")(quality.ablations)
 bench.command("noise")(quality.under_noise)
+bench.command("speed")(speed)
 bench.command("gate")(bench_gate)
 bench.command("judge")(compare_judges)
 

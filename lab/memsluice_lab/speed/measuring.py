@@ -1,0 +1,63 @@
+"""What the parts of the speed benchmark share."""
+
+import time
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TypeVar
+
+import numpy as np
+
+from memsluice_lab.bench.datasets import Conversation
+from memsluice_schemas.recall import Query
+from memsluice_schemas.turns import Turn
+
+Input = TypeVar("Input")
+
+# A figure's name, and its value.
+Figure = tuple[str, float]
+
+_QUERIES = 300
+
+
+@dataclass(frozen=True)
+class Workload:
+    turns: list[Turn]
+    queries: list[Query]
+    folder: Path
+
+    @classmethod
+    def of(cls, conversations: Sequence[Conversation], folder: Path) -> "Workload":
+        queries = [
+            Query(user_id=conversation.turns[0].user_id, query=question.question, now=question.now)
+            for conversation in conversations
+            for question in conversation.questions
+        ]
+        turns = [turn for conversation in conversations for turn in conversation.turns]
+        return cls(turns, queries[:: max(1, len(queries) // _QUERIES)], folder)
+
+    def copy(self, name: object) -> list[Turn]:
+        """The same dialogues under other user ids."""
+        return [turn.model_copy(update={"user_id": f"{turn.user_id}-{name}"}) for turn in self.turns]
+
+
+def seconds(call: Callable[[], object]) -> float:
+    started = time.perf_counter()
+    call()
+    return time.perf_counter() - started
+
+
+def p95(values: Iterable[float]) -> float:
+    return float(np.percentile(list(values), 95))
+
+
+def milliseconds_each(call: Callable[[Input], object], inputs: Iterable[Input]) -> list[float]:
+    return [1000 * seconds(lambda item=item: call(item)) for item in inputs]  # type: ignore[misc]
+
+
+def wait_until(done: Callable[[], object], poll: float = 0.25) -> None:
+    deadline = time.monotonic() + 1800
+    while not done():
+        if time.monotonic() > deadline:
+            raise TimeoutError("the benchmark made no progress for half an hour")
+        time.sleep(poll)
