@@ -1,6 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
-INSTALL := $(BIN)/python -m uv pip install --quiet --python $(BIN)/python --constraint constraints.txt
+UV := $(BIN)/python -m uv
+INSTALL := $(UV) pip install --quiet --constraint constraints.txt
 LAUNCHER := PYTHONPATH=deploy $(BIN)/python -m launcher
 
 .PHONY: demo test lint up down chaos generate pin
@@ -8,8 +9,9 @@ LAUNCHER := PYTHONPATH=deploy $(BIN)/python -m launcher
 demo: .venv/base  ## Run a sample conversation through the embedded engine
 	$(BIN)/memsluice demo
 
-test: .venv/dev  ## Run every test, on real Kafka, Redis and OpenSearch
-	$(BIN)/pytest $(ARGS)
+test: .venv/dev .venv-lab/lab  ## Run every test, on real Kafka, Redis and OpenSearch
+	.venv-lab/bin/pytest tests/torch
+	$(BIN)/pytest --ignore tests/torch
 
 lint: .venv/dev
 	$(BIN)/ruff check .
@@ -31,7 +33,7 @@ generate: .venv/dev  ## Rewrite the JSON Schema, AsyncAPI, and the CLI and setti
 	$(BIN)/python -m memsluice_service.reference docs
 
 pin: .venv/uv  ## Pin the newest versions that pyproject.toml allows
-	$(BIN)/python -m uv pip compile --quiet --upgrade --extra dev --python-version 3.11 --no-header --no-annotate \
+	$(UV) pip compile --quiet --upgrade --extra dev --extra lab --python-version 3.11 --no-header --no-annotate \
 		pyproject.toml --output-file constraints.txt
 
 .venv/uv:
@@ -40,9 +42,15 @@ pin: .venv/uv  ## Pin the newest versions that pyproject.toml allows
 	touch $@
 
 .venv/base: .venv/uv pyproject.toml constraints.txt
-	$(INSTALL) --editable .
+	$(INSTALL) --python $(BIN)/python --editable .
 	touch $@
 
 .venv/cluster .venv/dev: .venv/%: .venv/uv pyproject.toml constraints.txt
-	$(INSTALL) --editable '.[$*]' psutil
+	$(INSTALL) --python $(BIN)/python --editable '.[$*]' psutil
+	touch $@
+
+# torch is kept apart, so that the other tests show that nothing else needs it.
+.venv-lab/lab: .venv/uv pyproject.toml constraints.txt
+	$(UV) venv --quiet --allow-existing --python $(BIN)/python .venv-lab
+	$(INSTALL) --python .venv-lab/bin/python --editable '.[dev,lab]'
 	touch $@
