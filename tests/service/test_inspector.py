@@ -150,6 +150,8 @@ def test_recall_with_its_explanation_and_a_date(page, visit, user):
     results = ask(page, "Where do I live?")
     expect(results).to_contain_text("Porto")
     expect(page.get_by_role("region", name="Explanation").locator("pre")).to_contain_text("Porto")
+    expect(page.get_by_role("region", name="Explanation").locator("dl")).to_contain_text("live")
+    expect(results.locator(".signals li").first).to_contain_text("+")
 
     # The day of the turn itself: the date includes it.
     page.get_by_label("As of").fill("2024-01-01")

@@ -55,7 +55,7 @@ function draw(user, result) {
     unsearched && el("p", { class: "notice", role: "alert" }, `Incomplete: could not search ${unsearched}.`);
   const parts = result.items.flatMap((item) => Object.values(item.explanation ?? {}));
   const largest = parts.reduce((most, part) => Math.max(most, Math.abs(part)), 0);
-  const rows = result.items.map((item) => row(user, item, largest));
+  const rows = result.items.map((item, place) => row(user, item, largest, place === 0));
   const nothing = unsearched
     ? empty("Nothing in the part that was searched", "Try again later.")
     : empty("Nothing found", "Nothing matches within this date and budget.");
@@ -98,38 +98,45 @@ function bar(share, tone) {
   return el("span", { class: "bar", "data-tone": tone, "aria-hidden": "true" }, filled);
 }
 
-function row(user, item, largest) {
-  const signals = Object.entries(item.explanation ?? {}).filter(([, part]) => Math.abs(part) >= 0.005);
-  const signal = ([name, part]) => [
-    el("span", {}, words(name)),
-    bar(Math.abs(part) / largest, part > 0 ? "construct" : "superseded"),
-    el("span", {}, `${part > 0 ? "+" : "−"}${score(Math.abs(part))}`),
-  ];
+function row(user, item, largest, isFirst) {
   const label = (place) => (item.memory_ids.length > 1 ? `Memory ${place + 1}` : "Open");
   const open = (memory, place) => el("a", { href: href({ user, tab: "memories", memory }) }, label(place));
   return el(
     "li",
     { class: "item" },
+    prose(item.text),
     el(
-      "div",
+      "p",
+      { class: "line muted small" },
+      badge(item.kind),
+      item.status !== "current" && badge(item.status),
+      item.speaker && el("bdi", {}, item.speaker),
+      el("time", {}, `said ${day(item.time)}`),
+      item.happened && el("span", {}, `happened ${period(item.happened)}`),
+      item.memory_ids.map(open),
+    ),
+    signals(item, largest, isFirst),
+  );
+}
+
+/** Each signal's part in an item's score, largest first. */
+function signals(item, largest, open) {
+  const parts = Object.entries(item.explanation ?? {})
+    .filter(([, part]) => Math.abs(part) >= 0.005)
+    .sort(([, one], [, other]) => other - one);
+  const leaders = parts.slice(0, 2).map(([name]) => words(name));
+  const signal = ([name, part]) =>
+    el(
+      "li",
       {},
-      prose(item.text),
-      el(
-        "p",
-        { class: "line muted small" },
-        badge(item.kind),
-        item.status !== "current" && badge(item.status),
-        item.speaker && el("bdi", {}, item.speaker),
-        el("time", {}, `said ${day(item.time)}`),
-        item.happened && el("span", {}, `happened ${period(item.happened)}`),
-        item.memory_ids.map(open),
-      ),
-    ),
-    el(
-      "div",
-      { class: "scores" },
-      el("b", {}, `Score ${score(item.score)}`),
-      el("div", { class: "signals muted small" }, signals.sort(([, one], [, other]) => other - one).map(signal)),
-    ),
+      el("span", {}, words(name)),
+      bar(Math.abs(part) / largest, part > 0 ? "construct" : "superseded"),
+      el("span", {}, `${part > 0 ? "+" : "−"}${score(Math.abs(part))}`),
+    );
+  return el(
+    "details",
+    { class: "muted small", open },
+    el("summary", {}, `Score ${score(item.score)}`, leaders.length > 0 && `, led by ${leaders.join(" and ")}`),
+    el("ul", { class: "signals" }, parts.map(signal)),
   );
 }
