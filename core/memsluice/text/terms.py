@@ -15,6 +15,7 @@ _OPTIONAL_MARKS = regex.compile(r"(?<=[\p{Latin}\p{Greek}\p{Cyrillic}\p{Arabic}\
 _BASE_LETTERS = str.maketrans({"ø": "o", "ł": "l", "đ": "d", "ı": "i", "æ": "ae", "œ": "oe"})
 _STEMMER_BY_SCRIPT = {"LATIN": "english", "ARABIC": "arabic", "DEVANAGARI": "hindi", "CYRILLIC": "russian"}
 _LONGEST_TERM = 40
+_WILL_NOT = regex.compile(r"\b[Ww]on['’]t\b")
 
 STOP_WORDS = frozenset(
     """a about after again all also am an and any are aren as at be because been before being both but by can could
@@ -24,6 +25,22 @@ STOP_WORDS = frozenset(
     themselves then there these they this those through to too up us ve very was wasn we were weren what when where
     which while who whom whose why will with would wouldn you your yours yourself""".split()  # noqa: SIM905
 )
+
+# Forms that no stemmer joins: a question asks "did she buy", and the answer says "bought". Commas part the words.
+_VARIANTS = """
+    go went gone goes, buy bought, take took taken, make made, get got gotten, meet met, see saw seen,
+    eat ate eaten, run ran, win won, lose lost, give gave given, find found, fly flew flown, drive drove driven,
+    swim swam, come came, write wrote written, spend spent, pay paid, break broke broken, feel felt, tell told,
+    say said, send sent, sell sold, build built, catch caught, teach taught, bring brought, ride rode ridden,
+    sing sang sung, throw threw thrown, wear wore worn, sleep slept, drink drank, grow grew grown, become became,
+    keep kept, hold held, hear heard, speak spoke spoken, choose chose chosen, draw drew drawn, begin began begun,
+    think thought, know knew known, forget forgot forgotten, learn learnt, steal stole stolen, child children,
+    person people, woman women, man men, foot feet, tooth teeth, wife wives, mother mom moms mum mums,
+    father dad dads, grandmother grandma granny, grandfather grandpa,
+    favorite favorites favourite favourites fav fave, color colors colour colours, neighbor neighbour neighbours,
+    center centre, theater theatre, allergy allergic
+"""
+_USUAL_FORM = {form: forms[0] for forms in map(str.split, _VARIANTS.split(",")) for form in forms[1:]}
 
 _stemmer_lock = threading.Lock()
 
@@ -38,6 +55,7 @@ def words(text: str) -> list[str]:
 
 def terms(text: str) -> list[str]:
     """Stems in order, repeats included, without English stop words."""
+    text = _WILL_NOT.sub("will not", text)
     return [term for word in words(text) if word not in STOP_WORDS for term in _terms_of(word[:2000])]
 
 
@@ -46,6 +64,7 @@ def _terms_of(word: str) -> tuple[str, ...]:
     if _UNSPACED_RUN.match(word):
         # With no dictionary, single characters and pairs find a word of any length.
         return (*word, *(word[at : at + 2] for at in range(len(word) - 1)))
+    word = _USUAL_FORM.get(word, word)
     language = _STEMMER_BY_SCRIPT.get(unicodedata.name(word[0], "").partition(" ")[0])
     if language is None:
         return (word[:_LONGEST_TERM],)
