@@ -32,7 +32,9 @@ _REPLIES = Where().having(labels.route("reply"))
 
 
 class Candidates:
-    def __init__(self, scope: Scope, parsed: Parsed, vector: bytes, encoder: str | None, disabled: frozenset[str]):
+    def __init__(
+        self, scope: Scope, parsed: Parsed, vector: bytes, encoder: str | None, disabled: frozenset[str], budget: int
+    ) -> None:
         """`encoder` is given when only some entries have vectors from it."""
         self.entries: dict[str, Entry] = {}
         self.rarity: dict[str, float] = {}
@@ -44,11 +46,12 @@ class Candidates:
         self._vector = vector
         self._encoder = encoder
         self._disabled = disabled
+        self._depth = min(max(budget / 1000, 1), 6) ** 0.6
         self._standing: dict[str, float] = defaultdict(float)
 
     def search(self, with_replies: bool) -> None:
         wanted = self._parsed.terms
-        searches = [Search(_KEPT, _KEYWORD_HITS, terms=wanted)]
+        searches = [Search(_KEPT, self._deep(_KEYWORD_HITS), terms=wanted)]
         if "dimension_route" in self._disabled:
             searches.append(self._nearest(_KEPT, _DENSE_HITS + _DIMENSION_HITS))
         else:
@@ -75,9 +78,13 @@ class Candidates:
                 (entry.key, entry) for entry in sorted(hits, key=lambda hit: keys.index(hit.key))[:most]
             )
 
+    def _deep(self, hits: int) -> int:
+        """A larger budget needs more candidates to fill it."""
+        return round(hits * self._depth)
+
     def _nearest(self, where: Where, size: int) -> Search:
         where = where.having(labels.encoder(self._encoder)) if self._encoder else where
-        return Search(where, size, vector=self._vector)
+        return Search(where, self._deep(size), vector=self._vector)
 
     def _for_replies(self) -> list[Search]:
         return [Search(_REPLIES, _REPLY_HITS, terms=self._parsed.terms), self._nearest(_REPLIES, _REPLY_HITS)]
@@ -107,7 +114,7 @@ class Candidates:
     def _surround(self) -> None:
         """Adds the best hits' neighbours, replies and linked records, and what replaced any superseded fact."""
         ranked = [self.entries[key] for key in sorted(self._standing, key=lambda key: -self._standing[key])]
-        seeds = [entry for entry in ranked if entry.decision.route != "skip"][:_SEEDS]
+        seeds = [entry for entry in ranked if entry.decision.route != "skip"][: self._deep(_SEEDS)]
         # A skipped turn leads somewhere only if it was answered.
         asked = [
             entry for entry in ranked if entry.decision.route == "skip" and (self.with_replies or "?" in entry.text)
@@ -135,7 +142,7 @@ class Candidates:
         ]
 
     def _by_key(self, keys: Sequence[str], routes: Sequence[str]) -> list[Search]:
-        missing = tuple(key for key in dict.fromkeys(keys) if key not in self.entries)[:200]
+        missing = tuple(key for key in dict.fromkeys(keys) if key not in self.entries)[:400]
         return [Search(Where(keys=missing).having(*routes), len(missing))] if missing else []
 
     def _fetch(self, searches: Sequence[Search]) -> bool:

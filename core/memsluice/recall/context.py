@@ -31,7 +31,7 @@ def estimate_tokens(text: str) -> int:
     total = sum(_word_tokens(len(word), is_english) for word in words)
     for _, capitals, other in runs:
         if capitals:
-            total += math.ceil(len(capitals) / 1.5)
+            total += math.ceil(len(capitals) / 1.3)
         elif other:
             total += _character_tokens(other)
     return math.ceil(total)
@@ -40,7 +40,7 @@ def estimate_tokens(text: str) -> int:
 def _word_tokens(letters: int, is_english: bool) -> float:
     if letters > _LONGEST_WORD:
         return letters / 1.5
-    return max(1, letters / 5) if is_english else max(1, letters / 2.3)
+    return max(1, letters / 5) if is_english else max(1, letters / 2.1)
 
 
 def _character_tokens(character: str) -> float:

@@ -9,6 +9,8 @@ import numpy as np
 from memsluice.recall.passages import TRAITS, Reading
 from memsluice.vectors import Matrix, unpack
 
+_LENT_TERM = 0.4
+
 
 @dataclass(frozen=True)
 class Probe:
@@ -56,7 +58,10 @@ class Matches:
             holders = [(row, reading) for row, reading in enumerate(self.readings) if term in reading.counts]
             self.counts[[row for row, _ in holders], column] = [reading.counts[term] for _, reading in holders]
             held[[starts[row] + at for row, reading in holders for at in reading.places.get(term, ())], column] = 1
-        self.holds = np.minimum(self.counts, 1)
+        # A term that only a tag or a linked record lends to a turn counts for less than one that it says.
+        self.holds = np.maximum(
+            np.maximum.reduceat(held, self.starts), _LENT_TERM * (self.counts > 0), dtype=np.float32
+        )
         self.coverage = self.holds @ self.term_shares
         self.passage_coverage = held @ self.term_shares
         self.passage_keywords = held @ self.term_weights
@@ -75,8 +80,8 @@ class Matches:
         self.gists = np.array([meaning.gist for meaning in meanings])
         self.gist = cosines(self.gists)
         for row, reading in enumerate(self.readings):
-            if reading.is_reply or not meanings[row].is_known:
-                # Where there is no vector, shared terms stand in for it.
+            if reading.is_reply or not meanings[row].is_known or probe.trust < 1:
+                # Where there is no vector, or none to trust, shared terms stand in for it.
                 own = slice(self.starts[row], self.starts[row] + self.sizes[row])
                 guess = np.maximum(0.55 * self.passage_coverage[own] ** 0.7, probe.cosines.get(reading.key, 0))
                 self.passage_cosine[own] = np.maximum(self.passage_cosine[own], guess)

@@ -3,13 +3,15 @@
 from collections.abc import Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
+from itertools import pairwise
 from typing import Literal
 
 from memsluice.entry import Entry, Record
 from memsluice.identity import turn_key_of
 from memsluice.recall.context import HEADER, estimate_tokens, heading_tokens
-from memsluice.recall.passages import Passage
+from memsluice.recall.passages import Passage, Reading
 from memsluice.recall.scope import Scope
+from memsluice.recall.signals import Signals
 from memsluice.recall.trimming import Excerpt
 from memsluice_schemas.memories import Period
 from memsluice_schemas.recall import Item
@@ -20,96 +22,123 @@ _LEAST_FOR_HEADER = 100
 _LEAST_ROOM = 120
 _SMALLEST_ITEM = 16
 _JOINT_TOKENS = 1
+_ELLIPSIS_TOKENS = estimate_tokens(" …")
+_BURST_SECONDS = 300
+_BURST_MESSAGES = 3
 _ENDINGS = tuple(".!?,;:…。！？，।؟)]\"”'`")
 
 
 @dataclass
-class Packed:
-    excerpt: Excerpt
-    passages: list[Passage]
+class _Line:
+    """An item in the making: passages of one turn, or of a burst of messages from one speaker."""
+
+    first: Excerpt
     happened: Period | None
     ended: datetime | None
+    passages: dict[Reading, list[Passage]] = field(default_factory=dict)
     also_said_in: list[str] = field(default_factory=list)
+
+    def continues_with(self, excerpt: Excerpt, happened: Period | None) -> bool:
+        own, other = self.first.reading, excerpt.reading
+        return (
+            len(self.passages) < _BURST_MESSAGES
+            and other.entry.speaker is not None
+            and other not in self.passages
+            and not (self.first.is_superseded or excerpt.is_superseded or own.is_cold or other.is_cold)
+            and own.day == other.day
+            and abs(own.said - other.said) <= _BURST_SECONDS
+            and happened in (None, self.happened)
+        )
 
 
 class Packer:
     def __init__(self, scope: Scope, entries: Mapping[str, Entry], budget: int) -> None:
         """`entries` are the turns known to pass the filters, by key."""
         self.header = HEADER if budget >= _LEAST_FOR_HEADER else None
-        self.packed: list[Packed] = []
         self._scope = scope
         self._entries = entries
         self._budget = budget
         self._used = _HEADER_TOKENS if self.header else 0
-        self._shown: dict[Hashable, Packed] = {}
+        self._lines: list[_Line] = []
+        self._by_row: dict[int, _Line] = {}
+        self._by_identity: dict[Hashable, _Line] = {}
 
     @property
     def tokens(self) -> int:
-        return self._used if self.packed else 0
+        return self._used if self._lines else 0
 
     def fill(self, excerpts: Iterable[Excerpt]) -> None:
         for excerpt in excerpts:
             if self._budget - self._used < _SMALLEST_ITEM:
                 return
-            self._add(excerpt)
+            if fresh := self._unsaid(excerpt):
+                self._add(excerpt, fresh)
 
-    def _add(self, excerpt: Excerpt) -> None:
-        entry, best = excerpt.reading.entry, excerpt.passages[0]
-        if earlier := self._showing(best, excerpt):
-            earlier.also_said_in.append(entry.id)
-            # The turn ranks here for what is shown already. Only its other facts could add to that.
-            fresh = [one for one in excerpt.passages if one.record and not self._showing(one, excerpt)]
-        else:
-            fresh = [one for one in excerpt.passages if not self._showing(one, excerpt)]
-        if not fresh:
-            return
-        records = [passage.record for passage in fresh if passage.record]
-        ends = [record.superseded_by.time for record in records if record.superseded_by and excerpt.is_superseded]
-        dated = [passage for passage in fresh if passage.record and passage.record.dimensions.time]
-        happened, ended = _period(dated[0]) if dated else None, ends[0] if ends else None
-        day, is_reply = entry.time.date(), excerpt.reading.is_reply
-        cost = heading_tokens(day, entry.speaker, is_reply, happened, ended.date() if ended else None)
-        room = min(self._budget - self._used, max(_LEAST_ROOM, int(excerpt.share * self._budget)))
-        packed = Packed(excerpt, [], happened, ended)
-        for passage in fresh:
-            limit = room if packed.passages else self._budget - self._used
-            if cost + passage.tokens + _JOINT_TOKENS <= limit and not self._showing(passage, excerpt):
-                cost += passage.tokens + _JOINT_TOKENS
-                packed.passages.append(passage)
-                self._shown.update(dict.fromkeys(_identities(passage, excerpt), packed))
-            elif not packed.passages:
-                return
-        if dated and dated[0] not in packed.passages:
-            packed.happened = None
+    def items(self, parts: Signals | None = None) -> tuple[Item, ...]:
+        """With `parts`, each item explains its score."""
+        return tuple(self._item(line, parts) for line in self._lines)
+
+    def _unsaid(self, excerpt: Excerpt) -> list[Passage]:
+        fresh: list[Passage] = []
+        own: set[Hashable] = set()
+        is_repeat = False
+        for passage in excerpt.passages:
+            identities = _identities(passage, excerpt)
+            earlier = next(filter(None, map(self._by_identity.get, identities)), None)
+            if earlier and passage is excerpt.passages[0]:
+                earlier.also_said_in.append(excerpt.reading.entry.id)
+                is_repeat = True
+            # A turn that ranks here for what is shown already can add only its other facts.
+            elif not earlier and own.isdisjoint(identities) and (passage.record or not is_repeat):
+                fresh.append(passage)
+                own.update(identities)
+        return fresh
+
+    def _add(self, excerpt: Excerpt, passages: list[Passage]) -> None:
+        reading, left = excerpt.reading, self._budget - self._used
+        room = min(left, max(_LEAST_ROOM, int(excerpt.share * self._budget)))
+        happened, ended = _dates(passages, excerpt)
+        neighbours = filter(None, map(self._by_row.get, excerpt.burst))
+        line = next((one for one in neighbours if one.continues_with(excerpt, happened)), None)
+        cost = 0 if line else _heading_tokens(reading, happened, ended)
+        fitting: list[Passage] = []
+        for passage in passages:
+            more = passage.tokens + (_ELLIPSIS_TOKENS if fitting else _JOINT_TOKENS)
+            if cost + more <= (room if fitting else left):
+                cost += more
+                fitting.append(passage)
+            elif not fitting:
+                return  # without the passage that it was found for, the turn is not worth showing
+        if line is None:
+            line = _Line(excerpt, happened if _dates(fitting, excerpt)[0] == happened else None, ended)
+            self._lines.append(line)
+        line.passages[reading] = fitting
         self._used += cost
-        self.packed.append(packed)
+        self._by_row[excerpt.row] = line
+        self._by_identity.update((identity, line) for one in fitting for identity in _identities(one, excerpt))
 
-    def _showing(self, passage: Passage, excerpt: Excerpt) -> Packed | None:
-        for identity in _identities(passage, excerpt):
-            if identity in self._shown:
-                return self._shown[identity]
-        return None
-
-    def item(self, packed: Packed, score: float, explanation: dict[str, float] | None) -> Item:
-        reading, entry = packed.excerpt.reading, packed.excerpt.reading.entry
-        records = [passage.record for passage in packed.passages if passage.record]
-        kind: Literal["memory", "turn", "shadow", "reply"] = "memory" if records else "turn"
-        sources = [entry.id, *packed.also_said_in, *(source for record in records for source in self._sources(record))]
+    def _item(self, line: _Line, parts: Signals | None) -> Item:
+        first, reading = line.first, line.first.reading
+        records = [passage.record for shown in line.passages.values() for passage in shown if passage.record]
+        kind: Literal["memory", "turn"] = "memory" if records else "turn"
+        sources = [one.entry.id for one in line.passages] + line.also_said_in
+        sources += [source for record in records for source in self._other_sources(record)]
+        in_order = sorted(line.passages, key=lambda one: one.order)
         return Item(
             kind="reply" if reading.is_reply else "shadow" if reading.is_cold else kind,
-            text=_joined(packed.passages, reading.passages, entry.text),
-            time=entry.time,
+            text=_run_on([_excerpted(one, line.passages[one]) for one in in_order]),
+            time=reading.entry.time,
             source_ids=tuple(dict.fromkeys(sources)),
-            status="superseded" if packed.excerpt.is_superseded else "current",
-            speaker=entry.speaker,
-            happened=packed.happened,
-            valid_until=packed.ended,
+            status="superseded" if first.is_superseded else "current",
+            speaker=reading.entry.speaker,
+            happened=line.happened,
+            valid_until=line.ended,
             memory_ids=tuple(dict.fromkeys(record.fact_id for record in records)),
-            score=round(score, 3),
-            explanation=explanation,
+            score=round(first.score, 3),
+            explanation={name: round(float(part[first.row]), 3) for name, part in parts.items()} if parts else None,
         )
 
-    def _sources(self, record: Record) -> list[str]:
+    def _other_sources(self, record: Record) -> list[str]:
         """The other turns that state the same fact and pass the filters."""
         sources = []
         if record.merged_into and (first := self._entries.get(turn_key_of(record.merged_into))):
@@ -121,8 +150,17 @@ class Packer:
         return sources
 
 
-def _period(passage: Passage) -> Period | None:
-    return passage.record.dimensions.time if passage.record else None
+def _dates(passages: Sequence[Passage], excerpt: Excerpt) -> tuple[Period | None, datetime | None]:
+    """When it happened and when it was superseded, by the most valuable passage that says."""
+    records = [passage.record for passage in passages if passage.record]
+    periods = (record.dimensions.time for record in records if record.dimensions.time)
+    ends = (record.superseded_by.time for record in records if record.superseded_by and excerpt.is_superseded)
+    return next(periods, None), next(ends, None)
+
+
+def _heading_tokens(reading: Reading, happened: Period | None, ended: datetime | None) -> int:
+    entry = reading.entry
+    return heading_tokens(entry.time.date(), entry.speaker, reading.is_reply, happened, ended.date() if ended else None)
 
 
 def _identities(passage: Passage, excerpt: Excerpt) -> tuple[Hashable, ...]:
@@ -135,22 +173,26 @@ def _identities(passage: Passage, excerpt: Excerpt) -> tuple[Hashable, ...]:
     return record.fact_id, (reading.voice, passage.text, day, excerpt.is_superseded)
 
 
-def _joined(shown: Sequence[Passage], passages: Sequence[Passage], text: str) -> str:
-    """In the order said. An ellipsis marks where something between two of them is left out."""
+def _excerpted(reading: Reading, shown: Sequence[Passage]) -> str:
+    """In the order said. An ellipsis marks where something between two passages is left out."""
     if len(shown) == 1:
         return shown[0].text
-    pieces: list[str] = []
-    chosen, previous, skipped = set(shown), None, False
-    for passage in passages:
+    chosen, pieces = set(shown), list[str]()
+    for before, passage in zip([None, *reading.passages], reading.passages, strict=False):
         if passage not in chosen:
-            skipped = True
             continue
-        if previous and skipped:
+        if before in chosen and before:
+            starts_line = reading.is_reply and "\n" in reading.entry.text[before.end : passage.start]
+            pieces.append("\n" if starts_line else _joint(before.text, passage.text))
+        elif pieces:
             pieces.append(" …")
-        elif previous and "\n" in text[previous.end : passage.start]:
-            pieces.append("\n")
-        elif previous:
-            pieces.append(" " if previous.text.endswith(_ENDINGS) or not passage.text[0].isupper() else ". ")
         pieces.append(passage.text)
-        previous, skipped = passage, False
     return "".join(pieces)
+
+
+def _run_on(messages: Sequence[str]) -> str:
+    return messages[0] + "".join((" " if one.endswith(_ENDINGS) else ". ") + other for one, other in pairwise(messages))
+
+
+def _joint(one: str, other: str) -> str:
+    return " " if one.endswith(_ENDINGS) or not other[:1].isupper() else ". "

@@ -7,6 +7,7 @@ from typing import Any, Literal
 
 import regex
 
+from memsluice.evolve.topics import topics_of
 from memsluice.extract.dimensions import dimensions_of
 from memsluice.models.encoder import Encoder
 from memsluice.recall.learned import intents_of
@@ -55,6 +56,7 @@ class Parsed:
     dimensions: Dimensions
     """What the query gives. What it asks for is in `asked`."""
     asked: Asked | None
+    topics: tuple[str, ...]
     types: dict[MemoryType, float]
     """How likely each type of record is to hold the answer."""
     needs_assistant: bool
@@ -71,6 +73,7 @@ class Parsed:
             "speakers": list(self.speakers),
             **self.dimensions.model_dump(mode="json"),
             "asked": self.asked,
+            "topics": list(self.topics),
             "types": {name: round(chance, 2) for name, chance in self.types.items()},
             "needs_assistant": self.needs_assistant,
             "wants_latest": self.wants_latest,
@@ -94,6 +97,7 @@ def parse(text: str, scope: Scope, encoder: Encoder) -> Parsed:
         speakers=tuple(dict.fromkeys(naming.speaker for naming in namings)),
         dimensions=dimensions_of(subject_matter, scope.now).model_copy(update={"time": period}),
         asked=next((name for name, pattern in _ASKS.items() if pattern.search(text)), None),
+        topics=topics_of([vector])[0],
         types=types,
         needs_assistant=assistant >= 0.5,
         wants_latest=bool(_LATEST.search(undated)),
@@ -113,6 +117,8 @@ def _in_first_person(text: str, namings: Sequence[Naming]) -> str:
     spans = [(one.start, one.end, one.speaker == namings[0].speaker) for one in namings]
     pieces, at = [], 0
     for start, end, is_first in spans or [(*match.span(), True) for match in _THE_USER.finditer(text)]:
+        if start < at:
+            continue  # two speakers share the name
         if at and not text[at:start].strip():
             pieces.pop()  # a full name is one naming
         else:

@@ -2,13 +2,13 @@
 
 import threading
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 import regex
-from cachetools import LRUCache
+from cachetools import FIFOCache
 
 from memsluice.entry import Entry, Record
 from memsluice.erase.masking import REMOVED
@@ -72,6 +72,7 @@ class Reading:
     def __init__(self, entry: Entry) -> None:
         self.entry = entry
         self.key = entry.key
+        self.order = (entry.time.timestamp(), entry.received_at.timestamp(), entry.sequence, entry.key)
         self.is_reply = entry.decision.route == "reply"
         self.is_cold = entry.decision.route == "skip"
         self.said = entry.time.timestamp()
@@ -79,6 +80,7 @@ class Reading:
         self.voice = (entry.role, entry.speaker)
         self.dialogue = entry.session_id or self.day
         self.people = {entry.speaker, *(record.about for record in entry.records)}
+        self.has_ended = any(record.superseded_by for record in entry.records)
         self.counts = Counter(terms_of(entry))
         self.passages = _passages(entry)
 
@@ -165,16 +167,20 @@ class Reader:
     """Remembers the readings of recently recalled entries. One is reused only for an identical entry."""
 
     def __init__(self) -> None:
-        self._cache: LRUCache[tuple[str, str], Reading] = LRUCache(
+        self._cache: FIFOCache[tuple[str, str], Reading] = FIFOCache(
             _CACHED_PASSAGES, lambda known: min(len(known.passages) + 1, _CACHED_PASSAGES)
         )
         self._lock = threading.Lock()
 
-    def read(self, entry: Entry) -> Reading:
+    def read(self, entries: Sequence[Entry]) -> list[Reading]:
         with self._lock:
-            known = self._cache.get((entry.tenant, entry.key))
-        if known is None or (known.entry is not entry and known.entry != entry):
-            known = Reading(entry)
-            with self._lock:
-                self._cache[entry.tenant, entry.key] = known
-        return known
+            cached = [self._cache.get((entry.tenant, entry.key)) for entry in entries]
+        readings = [
+            known if known and (known.entry is entry or known.entry == entry) else Reading(entry)
+            for entry, known in zip(entries, cached, strict=True)
+        ]
+        with self._lock:
+            for reading, known in zip(readings, cached, strict=True):
+                if reading is not known:
+                    self._cache[reading.entry.tenant, reading.key] = reading
+        return readings

@@ -31,12 +31,12 @@ def fetch_lasting(scope: Scope) -> dict[str, Entry]:
 def profile_excerpts(readings: list[Reading], scope: Scope) -> list[Excerpt]:
     """Best first. Each further fact of a topic counts for less, so that a small budget still covers many."""
     lasting = [
-        Excerpt(row, reading, [passage], _importance(passage))
+        Excerpt(row, reading, [passage], score=_importance(passage), priority=_importance(passage))
         for row, reading in enumerate(readings)
         for passage in reading.passages
         if _belongs(passage, reading, scope)
     ]
-    lasting.sort(key=lambda excerpt: (excerpt.priority, excerpt.reading.entry.order), reverse=True)
+    lasting.sort(key=lambda excerpt: (excerpt.priority, excerpt.reading.order), reverse=True)
     seen: Counter[object] = Counter()
     for excerpt in lasting:
         record = excerpt.passages[0].record

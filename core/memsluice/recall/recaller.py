@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from operator import attrgetter
 
 import numpy as np
 import regex
@@ -38,6 +39,10 @@ from memsluice_schemas.recall import ProfileQuery, Query, Result
 
 log = logging.getLogger(__name__)
 
+# With less confidence than this, only a few guesses are worth their tokens.
+_HOPELESS = 0.15
+_GUESSES = 5
+_COLD_COVERAGE = 0.35
 _SHADOW_TURNS = 3
 _LEAST_SHADOW_COSINE = 0.3
 _LATIN = regex.compile(r"\p{Latin}")
@@ -93,9 +98,9 @@ class Recaller:
             self._manifests.require_readable()
             entries = fetch_lasting(scope)
             packer = Packer(scope, entries, query.max_tokens)
-            excerpts = profile_excerpts(list(map(self._reader.read, entries.values())), scope)
+            excerpts = profile_excerpts(self._reader.read(list(entries.values())), scope)
             packer.fill(excerpts)
-            items = tuple(packer.item(packed, packed.excerpt.priority, None) for packed in packer.packed)
+            items = packer.items()
             context = render(items, packer.header)
             return Result(context=context, confidence=float(bool(excerpts)), items=items, tokens=packer.tokens)
 
@@ -109,7 +114,8 @@ class Recaller:
         parsed = self._parse(query.query, scope, degraded)
         is_default = settings.encoder == DEFAULT_ENCODER
         vector = parsed.vector if is_default else self._embedder.search.encode([parsed.anchor])[0]
-        candidates = Candidates(scope, parsed, vector, settings.encoder if reindexing else None, settings.disable)
+        encoder = settings.encoder if reindexing else None
+        candidates = Candidates(scope, parsed, vector, encoder, settings.disable, query.max_tokens)
         may_reply = "assistant_recall" not in settings.disable
         candidates.search(with_replies=may_reply and parsed.needs_assistant)
         probe = Probe(
@@ -162,8 +168,8 @@ class Recaller:
         if not candidates.entries:
             return
         # In the order said, latest first, so that neither a tie nor a sum depends on the order a store gave.
-        entries = sorted(candidates.entries.values(), key=lambda entry: entry.order, reverse=True)
-        matches = Matches([self._reader.read(entry) for entry in entries], inquiry.probe)
+        readings = sorted(self._reader.read(list(candidates.entries.values())), key=attrgetter("order"), reverse=True)
+        matches = Matches(readings, inquiry.probe)
         near = Neighbours(matches)
         signals = signals_of(matches, near, inquiry.parsed, inquiry.scope, settings.disable)
         parts = linear(signals) if settings.fusion == "linear" else reciprocal_ranks(matches, signals)
@@ -172,10 +178,12 @@ class Recaller:
         if "shadow" in inquiry.fallbacks:
             allowed[:] = True
         elif "shadow_fallback" not in settings.disable:
-            # A skipped turn that holds more of the query than any kept one must not hide behind a middling match.
-            allowed |= matches.coverage > max(0.4, matches.coverage[allowed].max(initial=0))
+            # A skipped turn that holds much of the query must not hide behind a middling match.
+            allowed |= matches.coverage >= _COLD_COVERAGE
         inquiry.rows = relevant_rows(inquiry.ranking, allowed)
         inquiry.confidence = confidence_of(inquiry.ranking, inquiry.rows, candidates.total)
+        if inquiry.confidence < _HOPELESS:
+            inquiry.rows = inquiry.rows[np.argsort(-inquiry.ranking.scores[inquiry.rows], kind="stable")[:_GUESSES]]
 
     def _add_shadow(self, inquiry: Inquiry) -> None:
         scope, shadow = inquiry.scope, []
@@ -220,19 +228,14 @@ def _do_without(part: str, degraded: list[str]) -> None:
 
 
 def _result(inquiry: Inquiry, query: Query) -> Result:
-    packer, items = Packer(inquiry.scope, inquiry.candidates.entries, query.max_tokens), []
-    if ranking := inquiry.ranking:
-        packer.fill(excerpts_of(ranking, inquiry.rows, inquiry.scope))
-        for packed in packer.packed:
-            row = packed.excerpt.row
-            parts = (
-                {name: round(float(part[row]), 3) for name, part in ranking.parts.items()} if query.explain else None
-            )
-            items.append(packer.item(packed, float(ranking.scores[row]), parts))
+    packer, ranking = Packer(inquiry.scope, inquiry.candidates.entries, query.max_tokens), inquiry.ranking
+    if ranking:
+        packer.fill(excerpts_of(ranking, inquiry.rows, inquiry.scope, query.max_tokens))
+    items = packer.items(ranking.parts if ranking and query.explain else None)
     return Result(
         context=render(items, packer.header),
         confidence=round(inquiry.confidence, 3),
-        items=tuple(items),
+        items=items,
         degraded=tuple(inquiry.degraded),
         tokens=packer.tokens,
         explanation=inquiry.parsed.describe() | {"fallbacks": inquiry.fallbacks} if query.explain else None,

@@ -30,8 +30,8 @@ class Scope:
         self._labels = tuple(groups)
 
     def search(self, searches: Sequence[Search], census: Census | None = None) -> Found:
-        narrowed = [replace(search, where=self._narrowed(search.where)) for search in searches]
-        census = replace(census, where=self._narrowed(census.where)) if census else None
+        narrowed = [Search(self._narrowed(one.where), one.size, one.terms, one.vector) for one in searches]
+        census = Census(self._narrowed(census.where), census.terms) if census else None
         return self._index.search(self.subject, narrowed, census, self.deadline.left())
 
     def shows(self, record: Record | None) -> bool:
@@ -45,4 +45,6 @@ class Scope:
         return in_time and not self._filters_by_label
 
     def _narrowed(self, where: Where) -> Where:
+        if not (self._labels or self._filters.since or self._until):
+            return where
         return replace(where, labels=(*where.labels, *self._labels), since=self._filters.since, until=self._until)

@@ -17,7 +17,7 @@ from memsluice_schemas.memories import Period
 Signals = dict[str, Matrix]
 
 # Below this, and below the rank that follows, a match is chance and lends nothing to the turns around it.
-_CHANCE_MATCH = 0.45
+_CHANCE_MATCH = 0.7
 _CHANCE_RANK = 40
 _FEEDBACK_TURNS = 5
 _PASSING_DAYS = 14
@@ -33,7 +33,6 @@ def signals_of(matches: Matches, near: Neighbours, parsed: Parsed, scope: Scope,
     signals = {
         "dense": matches.cosine,
         "dense_turn": matches.gist,
-        "keywords": keywords,
         "keywords_together": matches.best(matches.passage_keywords),
         **{name: matches.traits[name] for name in ("substance", "names", "event", "asks")},
         **_surroundings(matches, near, lent),
@@ -105,10 +104,15 @@ def _age(matches: Matches, leading: Sequence[Passage], parsed: Parsed, scope: Sc
 
 
 def _dimensions(matches: Matches, leading: Sequence[Passage], parsed: Parsed) -> Signals:
-    given, readings = parsed.dimensions, matches.readings
+    given, readings, topics = parsed.dimensions, matches.readings, set(parsed.topics)
     signals = {"type": _column([parsed.types[one.record.type] if one.record else 0.2 for one in leading])}
+    signals["topic"] = _column([bool(one.record and not topics.isdisjoint(one.record.tags)) for one in leading])
     if parsed.asked:
-        signals["answers"] = matches.traits[_ANSWERED_BY[parsed.asked]] * (0.3 if parsed.asked == "reason" else 1)
+        # Naming a place answers "where" only in a turn that is about the matter.
+        aptness = np.clip(matches.cosine / max(float(matches.cosine[~matches.is_cold].max(initial=0)), 0.3), 0, 1)
+        signals["answers"] = (
+            matches.traits[_ANSWERED_BY[parsed.asked]] * aptness * (0.3 if parsed.asked == "reason" else 1)
+        )
     if given.time:
         signals["time"] = _column([_timely(*pair, given.time) for pair in zip(readings, leading, strict=True)])
     phrases = [given.location, given.reason, given.purpose, *(one for one in given.keywords if " " in one)]

@@ -1,7 +1,7 @@
 """Which of a group chat's speakers a query names, be it by name or by nickname."""
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 
@@ -14,6 +14,8 @@ from memsluice.stores.index import Search, Where
 from memsluice.text.terms import STOP_WORDS, terms, words
 
 _MOST_NAMES = 4
+_LATEST_TURNS = 12
+_USES = 8
 _WORD = regex.compile(r"[\p{L}\p{M}\p{N}]{2,40}")
 _UNSPACED_NAME = regex.compile(r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Hangul}\p{Thai}]{2,}")
 _USERS = Where(without=(labels.route("reply"), labels.route("ignore")))
@@ -34,26 +36,31 @@ def find_speakers(text: str, scope: Scope) -> list[Naming]:
     candidates = _possible_names(text)
     if not candidates:
         return []
-    lookups = [Search(_USERS.having(labels.speaker(_plain(name[0]))), 1) for name in candidates]
-    found = scope.search([Search(_USERS, 8), *lookups])
-    cast = _cast(entry for hits in found.hits for entry in hits)
-    namings = [
-        Naming(hits[0].speaker, *name.span())
-        for name, hits in zip(candidates, found.hits[1:], strict=True)
-        if hits and hits[0].speaker
-    ]
+    cast = _cast(scope.search([Search(_USERS, _LATEST_TURNS)]).hits[0])
+    namings = [Naming(speaker, *name.span()) for name in candidates for speaker in _called(name[0], cast)]
     for speaker in filter(_UNSPACED_NAME.fullmatch, cast):
         if (at := text.find(speaker)) >= 0 and not any(one.start <= at < one.end for one in namings):
             namings.append(Naming(speaker, at, at + len(speaker)))
     # Who a query is about comes first in it, so only a word before the first known name is worth a second look.
     first = min((naming.start for naming in namings), default=len(text))
-    strangers = [name for name in candidates if name.end() <= first and terms(name[0])]
-    if cast and strangers:
-        uses = scope.search([Search(_USERS, 8, terms=tuple(terms(name[0]))) for name in strangers]).hits
-        for name, turns in zip(strangers, uses, strict=True):
-            if bearer := _bearer(name[0], _cast(turns) | cast, turns):
-                namings.append(Naming(bearer, *name.span()))
+    if cast and (strangers := [name for name in candidates if name.end() <= first]):
+        namings += _look_up(strangers, cast, scope)
     return sorted(namings, key=lambda naming: naming.start)
+
+
+def _look_up(names: Sequence["regex.Match[str]"], cast: set[str], scope: Scope) -> Iterator[Naming]:
+    """Finds speakers who have been silent lately, and nicknames."""
+    by_name = [Search(_USERS.having(labels.speaker(_plain(name[0]))), 1) for name in names]
+    by_use = [Search(_USERS, _USES, terms=tuple(terms(name[0]))) for name in names]
+    hits = scope.search([*by_name, *by_use]).hits
+    for name, own, uses in zip(names, hits[: len(names)], hits[len(names) :], strict=True):
+        if speaker := own[0].speaker if own else _bearer(name[0], _cast(uses) | cast, uses):
+            yield Naming(speaker, *name.span())
+
+
+def _called(name: str, cast: set[str]) -> list[str]:
+    plain = _plain(name)
+    return sorted(speaker for speaker in cast if plain in words(speaker))
 
 
 def _possible_names(text: str) -> list["regex.Match[str]"]:

@@ -1,5 +1,6 @@
 """Chooses which turns to show, in what order, and which of their passages are worth their words."""
 
+import heapq
 from collections.abc import Iterator
 from dataclasses import dataclass
 
@@ -7,21 +8,31 @@ import numpy as np
 
 from memsluice.identity import turn_key_of
 from memsluice.recall.matching import Matches
-from memsluice.recall.neighbours import at
 from memsluice.recall.passages import Passage, Reading
 from memsluice.recall.ranking import Ranking
 from memsluice.recall.scope import Scope
 from memsluice.vectors import Matrix
 
-# A turn is shown if it is this like the query, shares a term with it, or is next to a turn that matches well.
-_LEAST_COSINE = 0.17
-_LEAST_SUPPORT = 0.25
+# For each point that a turn scores below the best, it must be this much more like the query to be shown.
+_COSINE_PER_POINT = 0.06
+_LEAST_POINTS = 2
+# Less will do if it shares a term with the query, or is beside a good match or in a dialogue with a very good one.
+_BACKED = 0.4
+_GOOD_MATCH = 0.2
+_VERY_GOOD_MATCH = 0.5
+# Or it must hold this share of the query's terms, answer a question like it, or fall in its period.
+_LEAST_COVERAGE = 0.2
+_LIKE_QUESTION = 0.32
+_IN_PERIOD = 0.7
 # It must also be within this many points of the best turn.
 _WIDEST_GAP = 9.0
 # A passage is shown if its chance of holding the answer, for each of its words, is at least this.
-_LEAST_VALUE = 3e-4
+_LEAST_VALUE = 5e-4
+# Past this budget there is room for less valuable passages too.
+_TIGHT_BUDGET = 2000
 _HEADING_WORDS = 4
 _SUPERSEDED_PENALTY = 1.0
+_ASIDE_PENALTY = 1.0
 
 
 @dataclass
@@ -31,67 +42,107 @@ class Excerpt:
     row: int
     reading: Reading
     passages: list[Passage]
+    score: float
     priority: float
     share: float = 1.0
     """The most of the budget that it may take."""
     is_superseded: bool = False
+    burst: tuple[int, ...] = ()
+    """The rows of the messages that its speaker sent just before and after it."""
 
 
 def relevant_rows(ranking: Ranking, allowed: np.ndarray) -> np.ndarray:
     matches, signals, scores = ranking.matches, ranking.signals, ranking.scores
-    support = np.maximum.reduce([signals["before"], signals["after"], signals["question"] - 0.1])
-    support += at(matches.coverage, ranking.near.skipped_question) * matches.is_reply
-    related = (matches.cosine >= _LEAST_COSINE) | (matches.coverage > 0) | (signals.get("time", 0) >= 0.7)
-    related |= (support >= _LEAST_SUPPORT) & (
-        (matches.cosine >= _LEAST_COSINE / 2) | matches.is_reply | (signals["question"] > 0.3)
+    beside = np.maximum.reduce([signals["before"], signals["after"], signals.get("links", signals["after"])])
+    is_backed = (beside >= _GOOD_MATCH) | (signals["dialogue"] >= _VERY_GOOD_MATCH) | (matches.coverage > 0)
+    gaps = scores[allowed].max(initial=-np.inf) - scores
+    least_cosines = np.where(is_backed, _BACKED, 1) * _COSINE_PER_POINT * np.maximum(gaps, _LEAST_POINTS)
+    related = (
+        (matches.cosine >= least_cosines)
+        | (matches.best(matches.passage_coverage) >= _LEAST_COVERAGE)
+        | (signals["question"] >= _LIKE_QUESTION)
+        | (signals["reply"] >= 1 + _GOOD_MATCH)
+        | (signals.get("time", 0) >= _IN_PERIOD)
     )
     rows = np.flatnonzero(related & allowed)
     return rows[scores[rows] >= scores[rows].max(initial=-np.inf) - _WIDEST_GAP]
 
 
-def excerpts_of(ranking: Ranking, rows: np.ndarray, scope: Scope) -> list[Excerpt]:
+def excerpts_of(ranking: Ranking, rows: np.ndarray, scope: Scope, budget: int) -> Iterator[Excerpt]:
     """Best first, by their chance of holding the answer for each word."""
     if not len(rows):
-        return []
+        return
     matches, scores = ranking.matches, ranking.scores
-    chances = np.exp(scores - scores[rows].max())
+    chances = np.exp(np.minimum(scores - scores[rows].max(), 0))
     chances /= chances[rows].sum()
     shares = _passage_shares(matches)
-    values = (np.repeat(chances, matches.sizes) * shares / matches.passage_words).tolist()
-    shares_of, starts = shares.tolist(), matches.starts.tolist()
+    least_value = _LEAST_VALUE * min(_TIGHT_BUDGET / budget, 1) ** 2
+    is_worth_it = np.repeat(chances, matches.sizes) * shares >= least_value * matches.passage_words
+    is_worth_it |= shares == np.repeat(matches.best(shares), matches.sizes)
+    share = np.add.reduceat(shares * is_worth_it, matches.starts)
+    words = np.minimum(np.add.reduceat(matches.passage_words * is_worth_it, matches.starts), 40) + _HEADING_WORDS
+    priorities = scores + 0.5 * np.log(share) - 0.7 * np.log(words)
 
-    def excerpts(row: int) -> Iterator[Excerpt]:
-        reading, start = matches.readings[row], starts[row]
-        groups: dict[bool, list[int]] = {}
-        for position in sorted(range(start, start + len(reading.passages)), key=shares_of.__getitem__, reverse=True):
-            record = reading.passages[position - start].record
-            if scope.shows(record) and (not groups or values[position] >= _LEAST_VALUE):
-                groups.setdefault(bool(record and record.superseded_at(scope.as_of)), []).append(position)
-        for is_superseded, positions in groups.items():
-            passages = [reading.passages[position - start] for position in positions]
-            share = sum(shares_of[position] for position in positions)
-            words = min(sum(passage.words for passage in passages), 40) + _HEADING_WORDS
-            priority = float(scores[row] + 0.5 * np.log(share / words**0.5)) - _SUPERSEDED_PENALTY * is_superseded
-            yield Excerpt(row, reading, passages, priority, 0.15 + 0.6 * float(chances[row]), is_superseded)
+    before, after = (ranking.near.own(rows).tolist() for rows in (ranking.near.previous, ranking.near.next))
 
-    found = [excerpt for row in rows.tolist() for excerpt in excerpts(row)]
-    found += _successors(found, matches, scope)
-    found.sort(key=lambda excerpt: -excerpt.priority)
-    first_current = next((at for at, excerpt in enumerate(found) if not excerpt.is_superseded), 0)
-    return [found.pop(first_current), *found] if found else []
+    def excerpts(row: int) -> list[Excerpt]:
+        """One of the turn's current passages, and one of its superseded."""
+        reading, start = matches.readings[row], int(matches.starts[row])
+        groups: dict[bool, list[Passage]] = {}
+        for position in np.argsort(-shares[start : start + len(reading.passages)], kind="stable").tolist():
+            passage = reading.passages[position]
+            if scope.shows(passage.record) and (not groups or is_worth_it[start + position]):
+                ended = bool(passage.record and passage.record.superseded_at(scope.as_of))
+                groups.setdefault(ended, []).append(passage)
+        priority, allowance = float(priorities[row]), 0.15 + 0.6 * float(chances[row])
+        burst = (before[row], after[row])
+        # The second group is not what the turn was found for.
+        return [
+            Excerpt(
+                row,
+                reading,
+                passages,
+                float(scores[row]),
+                priority - _SUPERSEDED_PENALTY * ended - _ASIDE_PENALTY * at,
+                allowance,
+                ended,
+                burst,
+            )
+            for at, (ended, passages) in enumerate(groups.items())
+        ]
+
+    def by_priority(excerpt: Excerpt) -> float:
+        return -excerpt.priority
+
+    ordered = rows[np.argsort(-priorities[rows], kind="stable")].tolist()
+    changed = [excerpt for row in ordered if matches.readings[row].has_ended for excerpt in excerpts(row)]
+    changed = sorted([*_successors(changed, matches, scope), *changed], key=by_priority)
+    # The budget is full long before the last row, so the rest are made as they are needed.
+    settled = (excerpt for row in ordered if not matches.readings[row].has_ended for excerpt in excerpts(row))
+    yield from _current_first(heapq.merge(changed, settled, key=by_priority))
+
+
+def _current_first(excerpts: Iterator[Excerpt]) -> Iterator[Excerpt]:
+    held_back = []
+    for excerpt in excerpts:
+        if not excerpt.is_superseded:
+            yield excerpt
+            break
+        held_back.append(excerpt)
+    yield from held_back
+    yield from excerpts
 
 
 def _passage_shares(matches: Matches) -> Matrix:
     """Each passage's chance of holding the answer if its turn does."""
-    fit = 4 * matches.passage_cosine + 1.0 * matches.passage_keywords
+    fit = 5 * matches.passage_cosine + matches.passage_keywords
     best = np.repeat(matches.best(fit), matches.sizes)
     # What follows a match tends to go on about it: the items under a heading, or "It was called...".
-    spilled = fit.copy()
-    for step in range(1, 8):
-        same_turn = (np.arange(len(fit)) - np.repeat(matches.starts, matches.sizes))[step:] >= step
-        spilled[step:] = np.maximum(spilled[step:], np.where(same_turn, fit[:-step] - 0.8 - 0.2 * step, -np.inf))
-    logits = spilled - best + 1.5 * matches.passage_worth - 1.0 * matches.passage_asks
-    odds = np.exp(logits) * np.minimum(matches.passage_words, 25) ** 0.7
+    # One running maximum does it for all turns, since the offsets keep a turn from spilling into the next.
+    fading = 0.2 * np.arange(len(fit)) + 1000.0 * np.repeat(np.arange(len(matches.sizes)), matches.sizes)
+    spilled = np.maximum(fit, np.maximum.accumulate(fit + fading) - fading - 0.8)
+    logits = spilled - best + 1.2 * matches.passage_worth - matches.passage_asks
+    odds = (np.exp(logits) * np.minimum(matches.passage_words, 25) ** 0.7).astype(np.float32)
     shares: Matrix = odds / np.repeat(np.add.reduceat(odds, matches.starts), matches.sizes)
     return shares
 
@@ -101,7 +152,7 @@ def _successors(excerpts: list[Excerpt], matches: Matches, scope: Scope) -> list
     ahead: list[Excerpt] = []
     for excerpt in excerpts:
         for passage in excerpt.passages if excerpt.is_superseded else ():
-            record, priority, seen = passage.record, excerpt.priority + _SUPERSEDED_PENALTY, set()
+            record, priority, seen = passage.record, excerpt.priority + _SUPERSEDED_PENALTY + 0.01, set()
             while record and record.superseded_by and record.superseded_at(scope.as_of) and record.id not in seen:
                 seen.add(record.id)
                 successor = record.superseded_by.id
@@ -110,5 +161,5 @@ def _successors(excerpts: list[Excerpt], matches: Matches, scope: Scope) -> list
                 stating = [one for one in passages if one.record and one.record.id == successor]
                 record = stating[0].record if stating else None
                 if row is not None and record and scope.shows(record) and not record.superseded_at(scope.as_of):
-                    ahead.append(Excerpt(row, matches.readings[row], stating, priority))
+                    ahead.append(Excerpt(row, matches.readings[row], stating, excerpt.score, priority))
     return ahead
