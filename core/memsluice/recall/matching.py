@@ -77,8 +77,7 @@ class Matches:
         counts = np.fromiter(chain.from_iterable(meaning.counts for meaning in meanings), np.int64)
         of_vectors = cosines(np.concatenate([meaning.vectors for meaning in meanings]))
         self.passage_cosine = np.maximum.reduceat(of_vectors, np.cumsum(counts) - counts)
-        self.gists = np.array([meaning.gist for meaning in meanings])
-        self.gist = cosines(self.gists)
+        self.gist = cosines(np.array([meaning.gist for meaning in meanings]))
         for row, reading in enumerate(self.readings):
             if reading.is_reply or not meanings[row].is_known or probe.trust < 1:
                 # Where there is no vector, or none to trust, shared terms stand in for it.

@@ -19,7 +19,6 @@ Signals = dict[str, Matrix]
 # Below this, and below the rank that follows, a match is chance and lends nothing to the turns around it.
 _CHANCE_MATCH = 0.7
 _CHANCE_RANK = 40
-_FEEDBACK_TURNS = 5
 _PASSING_DAYS = 14
 _ANSWERED_BY = {"time": "dated", "location": "placed", "reason": "explained"}
 
@@ -30,22 +29,26 @@ def signals_of(matches: Matches, near: Neighbours, parsed: Parsed, scope: Scope,
     kept = np.sort(own[~matches.is_cold])[::-1]
     lent = np.maximum(own - max([_CHANCE_MATCH, *kept[_CHANCE_RANK : _CHANCE_RANK + 1]]), 0)
     leading = _leading_passages(matches)
+    # A vague query is far from every turn, which makes small differences count for more.
+    aptness = np.clip(matches.cosine / max(float(matches.cosine[~matches.is_cold].max(initial=0)), 0.25), 0, 1)
     signals = {
         "dense": matches.cosine,
+        "dense_relative": aptness,
         "dense_turn": matches.gist,
         "keywords_together": matches.best(matches.passage_keywords),
-        **{name: matches.traits[name] for name in ("substance", "names", "event", "asks")},
+        "substance": matches.traits["substance"],
+        "asks": matches.traits["asks"],
+        "names": matches.traits["names"] * aptness,
+        "event": matches.traits["event"] * aptness,
         **_surroundings(matches, near, lent),
         **_age(matches, leading, parsed, scope),
         "speaker": _column([_is_about(reading, parsed.speakers) for reading in matches.readings]),
         "reply": matches.is_reply * (1 + at(lent, near.previous) + at(lent, near.skipped_question)),
     }
     if "dimension_route" not in disabled:
-        signals |= _dimensions(matches, leading, parsed)
+        signals |= _dimensions(matches, leading, parsed, aptness)
     if "links" not in disabled:
         signals["links"] = _linked(matches, lent)
-    standing = own + 0.3 * signals["speaker"] + 0.4 * signals.get("time", 0) + 0.1 * signals["substance"]
-    signals["feedback"] = _feedback(matches, standing)
     return signals
 
 
@@ -103,13 +106,12 @@ def _age(matches: Matches, leading: Sequence[Passage], parsed: Parsed, scope: Sc
     }
 
 
-def _dimensions(matches: Matches, leading: Sequence[Passage], parsed: Parsed) -> Signals:
+def _dimensions(matches: Matches, leading: Sequence[Passage], parsed: Parsed, aptness: Matrix) -> Signals:
     given, readings, topics = parsed.dimensions, matches.readings, set(parsed.topics)
     signals = {"type": _column([parsed.types[one.record.type] if one.record else 0.2 for one in leading])}
     signals["topic"] = _column([bool(one.record and not topics.isdisjoint(one.record.tags)) for one in leading])
     if parsed.asked:
         # Naming a place answers "where" only in a turn that is about the matter.
-        aptness = np.clip(matches.cosine / max(float(matches.cosine[~matches.is_cold].max(initial=0)), 0.3), 0, 1)
         signals["answers"] = (
             matches.traits[_ANSWERED_BY[parsed.asked]] * aptness * (0.3 if parsed.asked == "reason" else 1)
         )
@@ -144,17 +146,3 @@ def _linked(matches: Matches, lent: Matrix) -> Matrix:
         for other in {matches.rows.get(turn_key_of(link.id), row) for link in links} - {row}:
             linked[other] = max(linked[other], lent[row])
     return linked
-
-
-def _feedback(matches: Matches, standing: Matrix) -> Matrix:
-    """Likeness to the best turns, which finds the rest of a list: one hobby resembles another."""
-    kept = ~matches.is_cold
-    if kept.sum() < 2 * _FEEDBACK_TURNS:
-        return np.zeros_like(standing)
-    best = np.argsort(np.where(kept, -standing, np.inf), kind="stable")[:_FEEDBACK_TURNS]
-    shares = np.exp(4 * (standing[best] - standing[best[0]]))
-    middle = matches.gists[kept].mean(axis=0)
-    direction = (shares / shares.sum()) @ matches.gists[best] - middle
-    direction /= max(float(np.linalg.norm(direction)), 1e-9)
-    likeness: Matrix = np.einsum("ij,j->i", matches.gists, direction.astype(np.float32)) - middle @ direction
-    return likeness * kept

@@ -25,7 +25,7 @@ _LEAST_COVERAGE = 0.2
 _LIKE_QUESTION = 0.32
 _IN_PERIOD = 0.7
 # It must also be within this many points of the best turn.
-_WIDEST_GAP = 9.0
+_WIDEST_GAP = 8.0
 # A passage is shown if its chance of holding the answer, for each of its words, is at least this.
 _LEAST_VALUE = 5e-4
 # Past this budget there is room for less valuable passages too.

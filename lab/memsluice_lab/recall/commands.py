@@ -1,0 +1,64 @@
+"""Recall's lab commands. Each prints its figures as JSON."""
+
+import json
+import tempfile
+from contextlib import closing
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from memsluice.errors import InvalidInput
+
+Out = Annotated[
+    Path | None, typer.Option(exists=True, file_okay=False, help="A folder. Default: replace the shipped weights.")
+]
+
+
+def tune_recall(
+    locomo: Annotated[Path, typer.Argument(exists=True, dir_okay=False, help="Conversations in LoCoMo's format.")],
+    tune_on: Annotated[int, typer.Option(min=1, help="How many of them choose the weights. The rest confirm.")] = 3,
+    out: Out = None,
+) -> None:
+    """Choose the ranking weights, on conversations as they are and split into bursts of short messages."""
+    from memsluice.bulk import ingest
+    from memsluice.engine import open_engine
+    from memsluice.recall.learned import FOLDER
+    from memsluice.settings import load_settings
+    from memsluice_lab.bench.datasets import read_locomo
+    from memsluice_lab.recall.fitting import save_weights
+    from memsluice_lab.recall.ranking_weights import ask, choose_weights, in_bursts, measure
+
+    conversations = read_locomo(locomo)
+    if len(conversations) <= tune_on:
+        raise InvalidInput(f"{locomo} has {len(conversations)} conversations: --tune-on must leave one to confirm on")
+    whole, split = [], []
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        closing(open_engine(load_settings(data=folder, opensearch_url=None))) as engine,
+    ):
+        for conversation in conversations:
+            typer.echo(f"Storing and asking {conversation.id}.", err=True)
+            bursts = in_bursts(conversation)
+            list(ingest(engine, [*conversation.turns, *bursts.turns]))
+            whole.append(ask(engine, conversation))
+            split.append(ask(engine, bursts))
+    weights = choose_weights([one for asked in (*whole[:tune_on], *split[:tune_on]) for one in asked])
+    save_weights((out or FOLDER) / "ranking.json", weights)
+    parts = {"tuned": whole[:tune_on], "confirmed": whole[tune_on:], "confirmed in bursts": split[tune_on:]}
+    report = {name: measure([one for asked in part for one in asked], weights) for name, part in parts.items()}
+    typer.echo(json.dumps(report, indent=2))
+
+
+def train_queries(out: Out = None) -> None:
+    """Rebuild the query classifier and the confidence curve, and print their cross-validated figures."""
+    from memsluice.models.encoder import minilm
+    from memsluice.recall.learned import FOLDER
+    from memsluice.settings import load_settings
+    from memsluice_lab.recall.query_models import train_confidence, train_intents
+
+    report = {
+        "intents": train_intents(minilm(load_settings().threads), (out or FOLDER) / "intents.npz"),
+        "confidence": train_confidence((out or FOLDER) / "confidence.json"),
+    }
+    typer.echo(json.dumps(report, indent=2))
