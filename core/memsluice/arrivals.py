@@ -8,8 +8,13 @@ from datetime import UTC, datetime
 from functools import cached_property
 from typing import TypeVar
 
+from pydantic import ValidationError
+
+from memsluice.entry import Entry
+from memsluice.errors import InvalidInput
 from memsluice.identity import Subject, digest
 from memsluice.text.secrets import mask, mask_values
+from memsluice_schemas.fields import describe
 from memsluice_schemas.messages import TurnMessage
 from memsluice_schemas.turns import Turn
 
@@ -44,13 +49,24 @@ class Arrival:
         return content_hash(self.turn)
 
 
+def conflicts(entry: Entry, arrival: Arrival) -> bool:
+    """Whether the turn's id is taken by other text. One that was never to be remembered has no text to compare."""
+    withheld = entry.erased or entry.decision.override == "never" or arrival.turn.remember == "never"
+    return not withheld and entry.content_hash != arrival.content_hash
+
+
 def protected(turn: AnyTurn, mask_secrets: bool) -> AnyTurn:
     """The turn without anything that must not be stored."""
     if turn.remember == "never" or turn.role in ("system", "tool"):
         return turn.model_copy(update={"text": "", "metadata": {}})
     if not mask_secrets:
         return turn
-    return turn.model_copy(update={"text": mask(turn.text), "metadata": mask_values(turn.metadata)})
+    masked = turn.model_copy(update={"text": mask(turn.text), "metadata": mask_values(turn.metadata)})
+    try:
+        # A mask can be longer than its secret.
+        return turn if masked == turn else type(turn).model_validate(dict(masked))
+    except ValidationError as error:
+        raise InvalidInput(f"once its secrets are masked, {describe(error)}") from None
 
 
 def arrive(turn: TurnMessage, received_at: datetime, mask_secrets: bool) -> Arrival:
@@ -67,30 +83,42 @@ class IdDeriver:
     """Gives the turns of dialogues, read from their start, ids that are the same every time they are read."""
 
     def __init__(self) -> None:
-        self._last: dict[tuple[str, str | None], tuple[int, str]] = {}
+        self._last: dict[tuple[str, str | None], str] = {}
         self._timed: Counter[str] = Counter()
 
     def __call__(self, turn: Turn) -> Turn:
         dialogue = (turn.user_id, turn.session_id)
-        position, previous = self._last.get(dialogue, (0, ""))
+        # Apps rewrite their system prompt between calls, which must not change any id.
+        spoken = turn.role in ("user", "assistant")
+        id = turn.id or self._derive(turn, dialogue, turn.text if spoken else "")
+        if spoken:
+            self._last[dialogue] = id
+        return turn if turn.id else turn.model_copy(update={"id": id})
+
+    def _derive(self, turn: Turn, dialogue: tuple[str, str | None], text: str) -> str:
         # An id is stored in the clear, so it must not let anyone test guesses at a secret.
-        content = turn.id or digest(turn.role, turn.speaker, protected(turn, mask_secrets=True).text)
-        # Apps rewrite their system prompt between calls, which must not shift the other turns.
-        if turn.role in ("user", "assistant"):
-            self._last[dialogue] = (position + 1, content)
-        if turn.id:
-            return turn
-        if turn.time:
-            # Time stands in for position, so that overlapping extracts of one log agree.
-            moment = digest(*dialogue, turn.time.timestamp(), content)
-            self._timed[moment] += 1
-            return turn.model_copy(update={"id": digest(moment, self._timed[moment])})
-        return turn.model_copy(update={"id": digest(*dialogue, position, previous, content)})
+        content = (turn.role, turn.speaker, mask(text))
+        if turn.time is None:
+            return digest(*dialogue, self._last.get(dialogue), *content)
+        # Time stands in for position, so that overlapping extracts of one log agree.
+        moment = digest(*dialogue, turn.time.timestamp(), *content)
+        self._timed[moment] += 1
+        return digest(moment, self._timed[moment])
+
+
+def _is_history(turns: Sequence[Turn], history: bool | None) -> bool:
+    return len(turns) > 1 if history is None else history
 
 
 def with_ids(turns: Sequence[Turn], history: bool | None) -> list[Turn]:
-    if all(turn.id for turn in turns):
-        return list(turns)
-    if history or (history is None and len(turns) > 1):
+    if _is_history(turns, history):
         return list(map(IdDeriver(), turns))
     return [turn if turn.id else turn.model_copy(update={"id": uuid.uuid4().hex}) for turn in turns]
+
+
+def exchange_of(turns: Sequence[Turn], history: bool | None) -> str | None:
+    """A name for the call, if its turns could as well be the latest exchange as a dialogue's opening."""
+    anonymous = not any(turn.id or turn.time for turn in turns)
+    one_dialogue = len({(turn.user_id, turn.session_id) for turn in turns}) == 1
+    single = sum(turn.role == "user" for turn in turns) == 1
+    return uuid.uuid4().hex if _is_history(turns, history) and anonymous and one_dialogue and single else None

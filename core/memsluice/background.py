@@ -91,10 +91,13 @@ class Evolution:
         for subject in filter(owns, scan_subjects(index, Where().having(*labels.AWAITING_EVOLUTION))):
             self.consolidate(subject)
         if days and time.monotonic() >= self._next_expiry:
-            expired = Where(until=now() - timedelta(days=days))
-            for subject in filter(owns, scan_subjects(index, expired)):
-                self._runtime.eraser.erase_turns(subject, expired)
             self._next_expiry = time.monotonic() + _RETENTION_SWEEP_SECONDS
+            cut_off = now() - timedelta(days=days)
+            self._runtime.eraser.expire(filter(owns, scan_subjects(index, Where(until=cut_off))), cut_off)
+
+    def take_over(self) -> None:
+        """The process owns other subjects now, whose retention may be overdue."""
+        self._next_expiry = 0.0
 
     def _work(self, subject: Subject) -> float | None:
         with self._lock:

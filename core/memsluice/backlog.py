@@ -16,6 +16,7 @@ from memsluice.errors import Unavailable
 from memsluice.evolve.evolver import Evolver
 from memsluice.guard import Attempts, Guard
 from memsluice.identity import Subject
+from memsluice.manifest import Manifests
 from memsluice.stores import labels
 from memsluice.stores.index import Index, Where, position_of, still_awaiting, update
 from memsluice_schemas.messages import DeadLetter, Stage
@@ -29,6 +30,7 @@ class Backlog:
     def __init__(
         self,
         index: Index,
+        manifests: Manifests,
         windows: Windows,
         evolver: Evolver,
         dead_letters: DeadLetters,
@@ -36,6 +38,7 @@ class Backlog:
         announce: Callable[[DeadLetter], None] = lambda letter: None,
     ) -> None:
         self._index = index
+        self._manifests = manifests
         self._windows = windows
         self._evolver = evolver
         self._dead_letters = dead_letters
@@ -54,6 +57,9 @@ class Backlog:
 
     def evolve(self, subject: Subject, consolidate: bool) -> None:
         """Evolve what the critic asked for and, when consolidating, the short-term tier too."""
+        # During a reindex, older facts cannot all be compared yet. The sweep comes back to these.
+        if self._manifests.require_readable():
+            return
         work: tuple[Work, ...] = ("evolution", "consolidation") if consolidate else ("evolution",)
         where, after = Where().having(*map(labels.awaiting, work)), None
         with self._lock(subject):

@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 from tenacity import Retrying, retry_if_exception_type, stop_after_delay, wait_fixed
 
 from memsluice.backend import Backend
-from memsluice.errors import InvalidInput, Throttled, Unavailable
+from memsluice.errors import InvalidInput, MemsluiceError, Throttled, Unavailable
 from memsluice_schemas import api
 from memsluice_schemas.turns import Receipt, Turn
 
@@ -66,16 +66,20 @@ def ingest(backend: Backend, turns: Iterable[Turn]) -> Iterator[Receipt]:
 
 
 def consolidate(backend: Backend, user_ids: list[str]) -> None:
-    """Returns when none of these users has background work left."""
+    """Returns when none of these users has background work left, and raises if any of it failed."""
     causes: list[str] = []
+    failed: dict[str, int] = {}
 
     def left() -> int:
         backlogs = {user_id: backend.consolidate(api.SubjectRef(user_id=user_id)) for user_id in user_ids}
         user_ids[:] = [user_id for user_id, backlog in backlogs.items() if backlog.pending]
         causes[:] = [backlog.error for backlog in backlogs.values() if backlog.error]
+        failed.update((user_id, backlog.failed) for user_id, backlog in backlogs.items())
         return sum(backlog.pending for backlog in backlogs.values())
 
     _drain(left, lambda: causes[0] if causes else "are the workers running?")
+    if count := sum(failed.values()):
+        raise MemsluiceError(f"{count} turns are searchable, but their memories failed: see `memsluice dead list`")
 
 
 def restore(backend: Backend, rows: Iterable[dict[str, Any]]) -> api.Imported:

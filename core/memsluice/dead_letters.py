@@ -1,7 +1,7 @@
 """Dead letters, kept in the index so that they outlast topic retention and can be erased."""
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from memsluice import metrics
 from memsluice.arrivals import Arrival
@@ -17,10 +17,14 @@ log = logging.getLogger(__name__)
 ID_TAKEN = "another turn with this id and other text is stored already"
 
 
+def letter_id(arrival: Arrival) -> str:
+    return digest(arrival.subject.key, arrival.key, arrival.content_hash, size=8)
+
+
 def letter_for(arrival: Arrival, stage: Stage, cause: str, origin: str) -> DeadLetter:
     turn = arrival.turn
     return DeadLetter(
-        id=digest(arrival.subject.key, arrival.key, arrival.content_hash, size=8),
+        id=letter_id(arrival),
         stage=stage,
         cause=cause,
         received_at=arrival.received_at,
@@ -41,10 +45,10 @@ class DeadLetters:
 
     def keep(self, letter: DeadLetter) -> bool:
         """Returns False, and keeps nothing, if its subject or dialogue was erased since it entered."""
-        subject = Subject(letter.tenant, letter.user_id) if letter.tenant and letter.user_id else None
-        self.drawer.put(letter.id, letter, owner=subject.key if subject else "")
+        subject = Subject(letter.tenant, letter.user_id or "")
+        self.drawer.put(letter.id, letter, owner=subject.key)
         # Checked after the write, so that an erasure at the same moment is not missed.
-        if subject and self._markers.refuse([Origin(subject, letter.session_id, letter.received_at)])[0]:
+        if self._markers.refuse([Origin(subject, letter.session_id, letter.received_at)])[0]:
             self.drawer.delete(letter.id)
             return False
         metrics.DEAD_LETTERS.labels(letter.stage).inc()
@@ -79,3 +83,8 @@ class DeadLetters:
 
     def of(self, subject: Subject) -> list[DeadLetter]:
         return list(self.drawer.scan(subject.key))
+
+    def scan(self, tenant: str, user_id: str | None = None, after: str = "") -> Iterator[DeadLetter]:
+        """By id."""
+        letters = self.drawer.scan(Subject(tenant, user_id).key if user_id else None, after)
+        return (letter for letter in letters if letter.tenant == tenant)

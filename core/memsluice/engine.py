@@ -11,15 +11,16 @@ from memsluice import browse, intake, transfer
 from memsluice.arrivals import now
 from memsluice.entry import Record
 from memsluice.erase.markers import Marker
+from memsluice.erase.masking import REMOVED
 from memsluice.errors import InvalidInput, NotFound, Unavailable
 from memsluice.health import health
-from memsluice.identity import Subject
+from memsluice.identity import Subject, turn_key_of
 from memsluice.pipeline import InlinePipeline, Pipeline
 from memsluice.replay import replay
 from memsluice.runtime import Runtime, cluster_runtime, embedded_runtime
 from memsluice.settings import Settings
 from memsluice.stores import labels
-from memsluice.stores.index import Where, scan_subjects
+from memsluice.stores.index import Where, get_live, scan_subjects
 from memsluice.text.secrets import mask
 from memsluice.views import memory_view
 from memsluice_schemas import api
@@ -52,10 +53,10 @@ class Engine:
         if index.count(subject, waiting):
             self.pipeline.catch_up(subject)
         oldest = index.page(subject, waiting, 1)
-        return (
-            api.Backlog(pending=index.count(subject, waiting), error=oldest[0].error)
-            if oldest
-            else api.Backlog(pending=0)
+        return api.Backlog(
+            pending=index.count(subject, waiting) if oldest else 0,
+            failed=sum(letter.stage in ("extract", "evolve") for letter in self.runtime.dead_letters.of(subject)),
+            error=oldest[0].error if oldest else None,
         )
 
     def recall(self, request: Query) -> Result:
@@ -86,21 +87,39 @@ class Engine:
         if not request.text.strip():
             raise InvalidInput("text: must not be blank; to remove a memory, delete it")
         subject, head = self._fact(request)
-        self.runtime.eraser.edit_memory(subject, head, mask(request.text) if self._masks else request.text)
+        text = mask(request.text) if self.runtime.settings.mask_secrets else request.text
+        self.runtime.editor.edit(subject, head, text)
         self._rejudge(subject)
         return self.memory(api.MemoryRef(user_id=request.user_id, id=head.id))
 
     def delete(self, request: api.MemoryRef) -> api.Erased:
-        subject, head = self._fact(request)
-        erased = self.runtime.eraser.delete_memory(subject, head)
+        try:
+            subject, head = self._fact(request)
+        except NotFound:
+            # An earlier try may have removed the record and then failed.
+            subject = self._subject(request.user_id)
+            if any(
+                REMOVED in each.text
+                for each in get_live(self.runtime.index, subject, [turn_key_of(request.id)]).values()
+            ):
+                self.runtime.editor.finish(subject, {request.id})
+            raise
+        erased = self.runtime.editor.delete(subject, head)
         self._rejudge(subject)
         return erased
 
     def forget(self, request: api.Forget) -> api.Erased:
-        dialogue = labels.session(request.session_id) if request.session_id else None
-        marker = Marker(user_id=request.user_id, dialogue=dialogue, erased_at=now())
-        erased = self.runtime.eraser.forget(self.tenant, marker)
-        self._rejudge(self._subject(request.user_id))
+        subject = self._subject(request.user_id)
+        if request.turn_id and request.session_id:
+            raise InvalidInput("give a session_id or a turn_id, not both")
+        if request.turn_id:
+            erased = self.runtime.eraser.forget_turn(subject, subject.turn_key(request.turn_id))
+        else:
+            dialogue = labels.session(request.session_id) if request.session_id else None
+            erased = self.runtime.eraser.forget(
+                self.tenant, Marker(user_id=request.user_id, dialogue=dialogue, erased_at=now())
+            )
+        self._rejudge(subject)
         return erased
 
     def forget_tenant(self) -> api.Erased:
@@ -126,14 +145,14 @@ class Engine:
 
     def dead_letters(self, request: api.Paging) -> api.Page[DeadLetter]:
         """Without their payloads."""
-        letters = (each for each in self.runtime.dead_letters.drawer.scan() if self._owns(each))
-        page = list(islice((each for each in letters if each.id > (request.cursor or "")), request.limit + 1))
-        items = tuple(letter.model_copy(update={"payload": None}) for letter in page[: request.limit])
-        return api.Page[DeadLetter](items=items, cursor=items[-1].id if len(page) > request.limit else None)
+        letters = islice(self.runtime.dead_letters.scan(self.tenant, after=request.cursor or ""), request.limit + 1)
+        page = tuple(letter.model_copy(update={"payload": None}) for letter in letters)
+        more = len(page) > request.limit
+        return api.Page[DeadLetter](items=page[: request.limit], cursor=page[-2].id if more else None)
 
     def dead_letter(self, request: api.LetterRef) -> DeadLetter:
         letter = self.runtime.dead_letters.drawer.get(request.id).get(request.id)
-        if letter is None or not self._owns(letter):
+        if letter is None or letter.tenant != self.tenant:
             raise NotFound("there is no dead letter with that id")
         return letter
 
@@ -152,10 +171,6 @@ class Engine:
         self.pipeline.close()
         self.runtime.close()
 
-    @property
-    def _masks(self) -> bool:
-        return self.runtime.settings.mask_secrets
-
     def _subject(self, user_id: str) -> Subject:
         return Subject(self.tenant, user_id)
 
@@ -171,10 +186,6 @@ class Engine:
         if self.runtime.index.count(subject, Where().having(labels.awaiting("evolution"))):
             with suppress(Unavailable):
                 self.pipeline.catch_up(subject)
-
-    def _owns(self, letter: DeadLetter) -> bool:
-        """A message too broken to name a tenant belongs to the server's own."""
-        return (letter.tenant or self.runtime.settings.tenant) == self.tenant
 
 
 def open_engine(settings: Settings) -> Engine:

@@ -7,7 +7,7 @@ mark or mask its span of the turn without a transaction across documents.
 from datetime import datetime
 from typing import Any, Literal, Self
 
-from pydantic import Field
+from pydantic import AwareDatetime, Field
 
 from memsluice.identity import Subject
 from memsluice_schemas.fields import Model
@@ -23,8 +23,8 @@ class Mention(Model):
 
     id: str
     turn_id: str
-    time: datetime
-    received_at: datetime
+    time: AwareDatetime
+    received_at: AwareDatetime
     sequence: int
 
     @property
@@ -91,12 +91,12 @@ class Entry(Model):
     session_id: str | None = None
     role: Role = "user"
     speaker: str | None = None
-    time: datetime
+    time: AwareDatetime
     text: str
     metadata: dict[str, Any] = Field(default_factory=dict)
 
-    received_at: datetime
-    sequence: int = 0
+    received_at: AwareDatetime
+    sequence: int = Field(0, ge=0, lt=2**62)
     content_hash: str = Field("", description="Tells a redelivery from another turn with the same id.")
     before: tuple[str, ...] = Field((), description="Keys of the last turns and last kept turns, nearest first.")
     decision: Decision

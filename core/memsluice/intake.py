@@ -5,15 +5,15 @@ from collections import defaultdict
 from collections.abc import Sequence
 from contextlib import suppress
 
-from memsluice.arrivals import Arrival, arrive, as_message, now, with_ids
-from memsluice.dead_letters import ID_TAKEN
+from memsluice.arrivals import Arrival, arrive, as_message, conflicts, exchange_of, now, with_ids
+from memsluice.dead_letters import ID_TAKEN, letter_id
 from memsluice.entry import Entry
 from memsluice.errors import Unavailable
-from memsluice.identity import Subject
+from memsluice.identity import Subject, digest
 from memsluice.pipeline import Pipeline
 from memsluice.runtime import Runtime
 from memsluice.stores import labels
-from memsluice.stores.index import Where
+from memsluice.stores.index import Index, Search, Where
 from memsluice.views import bare_receipt, receipt_of
 from memsluice_schemas.api import Publish
 from memsluice_schemas.messages import DeadLetter
@@ -24,29 +24,47 @@ _POLL_SECONDS = 0.1
 
 
 def publish(runtime: Runtime, pipeline: Pipeline, tenant: str, request: Publish) -> list[Receipt]:
-    received_at, settings = now(), runtime.settings
+    received_at, mask_secrets = now(), runtime.settings.mask_secrets
     turns = with_ids(request.turns, request.history)
-    arrivals = [arrive(as_message(turn, tenant), received_at, settings.mask_secrets) for turn in turns]
+    arrivals = [arrive(as_message(turn, tenant), received_at, mask_secrets) for turn in turns]
 
     # Looking first keeps a resent history off the topics. It is only a saving, so an index outage does not stop it.
     stored: list[Entry | None] = [None] * len(arrivals)
     with suppress(Unavailable):
-        stored = runtime.index.get([(arrival.subject, arrival.key) for arrival in arrivals], _LOOKUP_SECONDS)
+        found = runtime.index.get([(arrival.subject, arrival.key) for arrival in arrivals], _LOOKUP_SECONDS)
+        exchange = request.exchange or exchange_of(request.turns, request.history)
+        if exchange and _is_said_again(runtime.index, arrivals, found):
+            arrivals = [_renamed(arrival, entry, exchange) for arrival, entry in zip(arrivals, found, strict=True)]
+        else:
+            stored = found
     firsts = {(arrival.subject, arrival.key): arrival for arrival in reversed(arrivals)}
-    new = [
-        arrival
-        for arrival, entry in zip(arrivals, stored, strict=True)
-        if entry is None and firsts[arrival.subject, arrival.key] is arrival
-    ]
-    if new:
+    unstored = (arrival for arrival, entry in zip(arrivals, stored, strict=True) if entry is None)
+    if new := [arrival for arrival in unstored if firsts[arrival.subject, arrival.key] is arrival]:
         pipeline.submit(new)
 
     if request.wait or not runtime.index.search_lag:
         return _wait(runtime, arrivals, request.wait)
     return [
-        _receipt(arrival, entry, firsts[arrival.subject, arrival.key].content_hash)
+        _receipt(arrival, entry, firsts[arrival.subject, arrival.key])
         for arrival, entry in zip(arrivals, stored, strict=True)
     ]
+
+
+def _is_said_again(index: Index, arrivals: list[Arrival], found: list[Entry | None]) -> bool:
+    """An exchange that opens like a stored one is a resend only while the dialogue has not moved on from it."""
+    opening = next((entry for entry in found if entry and not entry.erased and entry.role == "user"), None)
+    if opening is None:
+        return False
+    spoken = Where(without=(labels.route("ignore"),)).having(labels.session(opening.session_id))
+    latest = index.search(opening.subject, [Search(spoken, 1)], timeout=_LOOKUP_SECONDS).hits[0]
+    keys = {arrival.key for arrival in arrivals}
+    return any(entry.order > opening.order and entry.key not in keys for entry in latest)
+
+
+def _renamed(arrival: Arrival, taken: Entry | None, exchange: str) -> Arrival:
+    if taken is None or taken.erased or taken.decision.route == "ignore":
+        return arrival
+    return Arrival(arrival.turn.model_copy(update={"id": digest(arrival.turn.id, exchange)}), arrival.received_at)
 
 
 def look_up(runtime: Runtime, subject: Subject, ids: Sequence[str]) -> list[Receipt]:
@@ -60,12 +78,11 @@ def look_up(runtime: Runtime, subject: Subject, ids: Sequence[str]) -> list[Rece
     ]
 
 
-def _receipt(arrival: Arrival, entry: Entry | None, first_hash: str) -> Receipt:
-    if entry and entry.erased:
-        return receipt_of(entry, arrival.turn.id)
-    if arrival.content_hash != (entry.content_hash if entry else first_hash):
+def _receipt(arrival: Arrival, entry: Entry | None, first: Arrival) -> Receipt:
+    """`first` is the first turn of the request with the same id."""
+    if conflicts(entry, arrival) if entry else arrival.content_hash != first.content_hash:
         return bare_receipt(arrival.subject, arrival.turn.id, "conflict", ID_TAKEN)
-    return receipt_of(entry) if entry else bare_receipt(arrival.subject, arrival.turn.id, "pending")
+    return receipt_of(entry, arrival.turn.id) if entry else bare_receipt(arrival.subject, arrival.turn.id, "pending")
 
 
 def _failed(subject: Subject, id: str, letter: DeadLetter | None) -> Receipt | None:
@@ -92,19 +109,20 @@ def _wait(runtime: Runtime, arrivals: list[Arrival], patient: bool) -> list[Rece
 
 def _settled(runtime: Runtime, subject: Subject, arrivals: list[Arrival]) -> list[Receipt]:
     """All their receipts, or none while any is on its way."""
-    index = runtime.index
-    keys = tuple({arrival.key: None for arrival in arrivals})
+    index, keys = runtime.index, tuple({arrival.key: None for arrival in arrivals})
     # Evolution by an LLM can take long, and is not waited for.
     unevolved = () if runtime.settings.llm_url else (labels.awaiting("evolution"),)
-    visible = index.count(subject, Where(keys=keys, without=unevolved)) if index.search_lag else len(keys)
-    letters = {}
-    if visible < len(keys) or not index.search_lag:
-        letters = {letter.turn_id: letter for letter in runtime.dead_letters.of(subject)}
-        erased = index.count(subject, Where(keys=keys).having(labels.ERASED))
-        if visible + erased + sum(arrival.turn.id in letters for arrival in arrivals) < len(keys):
+    missing = len(keys) - index.count(subject, Where(keys=keys, without=unevolved)) if index.search_lag else 0
+    if missing:
+        missing -= index.count(subject, Where(keys=keys).having(labels.ERASED))
+        if missing > len(runtime.dead_letters.drawer.get(*map(letter_id, arrivals))):
             return []
-    receipts = []
-    for arrival, entry in zip(arrivals, index.get([(subject, arrival.key) for arrival in arrivals]), strict=True):
-        failed = None if entry else _failed(subject, arrival.turn.id, letters.get(arrival.turn.id))
-        receipts.append(failed or _receipt(arrival, entry, arrival.content_hash))
+    entries = index.get([(subject, arrival.key) for arrival in arrivals])
+    absent = [arrival for arrival, entry in zip(arrivals, entries, strict=True) if entry is None]
+    letters = runtime.dead_letters.drawer.get(*map(letter_id, absent))
+    receipts = [
+        _failed(subject, arrival.turn.id, None if entry else letters.get(letter_id(arrival)))
+        or _receipt(arrival, entry, arrival)
+        for arrival, entry in zip(arrivals, entries, strict=True)
+    ]
     return [] if any(receipt.status == "pending" for receipt in receipts) else receipts

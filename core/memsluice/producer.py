@@ -34,7 +34,7 @@ class Producer:
         history: bool | None = None,
     ) -> list[str]:
         """Takes what `Memory.remember` takes, and returns the turns' ids once Kafka has them."""
-        turns = as_turns(
+        turns, _ = as_turns(
             messages, user_id, history, session_id=session_id, time=time, metadata=metadata, remember=remember
         )
         settings, received_at = self._settings, now()

@@ -4,7 +4,7 @@ import json
 
 from pydantic import ValidationError
 
-from memsluice.arrivals import arrive, as_message
+from memsluice.arrivals import arrive, as_message, conflicts
 from memsluice.entry import Entry
 from memsluice.errors import InvalidInput
 from memsluice.identity import Subject
@@ -36,7 +36,7 @@ def replay(runtime: Runtime, pipeline: Pipeline, tenant: str, letter: DeadLetter
         arrival = arrive(turn, letter.received_at, runtime.settings.mask_secrets)
         subject, turn_id = arrival.subject, turn.id
         (stored,) = runtime.index.get([(subject, arrival.key)])
-        if stored and not stored.erased and stored.content_hash != arrival.content_hash:
+        if stored and conflicts(stored, arrival):
             raise InvalidInput("its id is taken by a turn with other text: replay it as a corrected turn with a new id")
         pipeline.submit([arrival])
         failed_again = runtime.dead_letters.drawer.get(letter.id).get(letter.id) != letter

@@ -23,6 +23,7 @@ from memsluice_schemas.messages import DeadLetter, Stage
 if TYPE_CHECKING:
     from memsluice.backlog import Backlog
     from memsluice.construct.constructor import Constructor
+    from memsluice.erase.editor import Editor
     from memsluice.erase.eraser import Eraser
     from memsluice.gate.critic import Critic
     from memsluice.recall.recaller import Recaller
@@ -42,7 +43,7 @@ class Runtime:
         self.embedder = Embedder(self.settings)
         self.manifests = Manifests(self.shelf, self.settings)
         self.markers = Markers(self.shelf)
-        self.admission = Admission(self.index, self.markers)
+        self.admission = Admission(self.index, self.states, self.markers)
         self.dead_letters = DeadLetters(self.index, self.shelf, self.markers)
 
     @cached_property
@@ -73,13 +74,19 @@ class Runtime:
         windows = Windows(self.index, self.embedder, self.manifests, self.llm, self.settings)
         judge = load_judge(self.settings, self.llm)
         evolver = Evolver(self.index, self.embedder, self.manifests, judge, self.settings)
-        return Backlog(self.index, windows, evolver, self.dead_letters, self.attempts, self.announce)
+        return Backlog(self.index, self.manifests, windows, evolver, self.dead_letters, self.attempts, self.announce)
 
     @cached_property
     def eraser(self) -> "Eraser":
         from memsluice.erase.eraser import Eraser
 
-        return Eraser(self.index, self.states, self.markers, self.dead_letters, self.embedder)
+        return Eraser(self.index, self.states, self.markers, self.dead_letters)
+
+    @cached_property
+    def editor(self) -> "Editor":
+        from memsluice.erase.editor import Editor
+
+        return Editor(self.index, self.eraser, self.embedder)
 
     @cached_property
     def recaller(self) -> "Recaller":

@@ -44,10 +44,10 @@ class BaseMemory:
         new; pass `history=False` for a list that holds only new messages. With `wait`, the turns are
         searchable on return, which in the embedded engine they always are.
         """
-        turns = as_turns(
+        turns, exchange = as_turns(
             messages, user_id, history, session_id=session_id, time=time, metadata=metadata, remember=remember
         )
-        requests = (api.Publish(turns=batch, wait=wait) for batch in in_batches(turns))
+        requests = (api.Publish(turns=batch, wait=wait, exchange=exchange) for batch in in_batches(turns))
         receipts = [receipt for request in requests for receipt in self.backend.publish(request)]
         if wait and any(receipt.status == "pending" for receipt in receipts):
             raise Unavailable(
@@ -122,9 +122,9 @@ class BaseMemory:
         """Erase a memory, its repeats, and the words that stated them."""
         return self.backend.delete(build(api.MemoryRef, user_id=user_id, id=id))
 
-    def forget(self, user_id: str, *, session_id: str | None = None) -> api.Erased:
-        """Erase everything about a user, or one dialogue, for good."""
-        return self.backend.forget(build(api.Forget, user_id=user_id, session_id=session_id))
+    def forget(self, user_id: str, *, session_id: str | None = None, turn_id: str | None = None) -> api.Erased:
+        """Erase everything about a user, or one dialogue, or one turn, for good."""
+        return self.backend.forget(build(api.Forget, user_id=user_id, session_id=session_id, turn_id=turn_id))
 
     def consolidate(self, user_id: str) -> None:
         """Finish the user's background work now, and return when it is done."""

@@ -4,16 +4,17 @@ An export is JSON Lines. `turn` rows hold everything stored, and `memory` rows r
 Vectors are left out and made again on import, so an export suits any encoder.
 """
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from pydantic import ValidationError
+from pydantic import Field, ValidationError
 
 from memsluice.entry import FORMAT, Entry
-from memsluice.erase.markers import Marker, Origin, bury
+from memsluice.erase.markers import Marker, Origin, reserve
 from memsluice.errors import InvalidInput
 from memsluice.evolve.references import detach_all
-from memsluice.identity import Subject, turn_key_of
+from memsluice.identity import Subject, digest, turn_key_of
 from memsluice.runtime import Runtime
 from memsluice.stores import labels
 from memsluice.stores.index import Where, scan, scan_subjects
@@ -35,7 +36,7 @@ _NOT_EXPORTED: Any = {
 
 class Tombstone(Model):
     user_id: Identifier
-    key: Identifier
+    key: str = Field(pattern=r"^[0-9a-f]{24}$")
 
 
 def export_rows(runtime: Runtime, tenant: str, user_id: str | None) -> Iterator[Row]:
@@ -56,25 +57,27 @@ def export_rows(runtime: Runtime, tenant: str, user_id: str | None) -> Iterator[
             stored = entry.model_dump(mode="json", exclude=_NOT_EXPORTED)
             yield {"kind": "turn", **stored, "status": receipt_of(entry).status}
             yield from (memory_view(entry, record).model_dump(mode="json") for record in entry.records)
-    for letter in runtime.dead_letters.drawer.scan(Subject(tenant, user_id).key if user_id else None):
-        if letter.tenant == tenant:
-            yield {"kind": "dead_letter", **letter.model_dump(mode="json", exclude={"tenant"})}
+    for letter in runtime.dead_letters.scan(tenant, user_id):
+        yield {"kind": "dead_letter", **letter.model_dump(mode="json", exclude={"tenant"})}
     yield {"kind": "end", "format": FORMAT}
 
 
 def import_rows(runtime: Runtime, tenant: str, rows: Sequence[Row]) -> Imported:
-    """What is stored already stays as it is, so importing twice changes nothing."""
+    """An import never changes or erases what is stored, so importing twice changes nothing."""
     runtime.manifests.require_writable()
     parsed = [_parse(row, tenant) for row in rows]
     for item in parsed:
-        if isinstance(item, Marker):
-            runtime.eraser.forget(tenant, item)
+        # Another store's erasure of everyone must not cover this tenant's own users. Its tombstones are enough.
+        if isinstance(item, Marker) and item.user_id:
+            runtime.markers.place(tenant, item)
         elif isinstance(item, DeadLetter):
-            runtime.dead_letters.keep(item)
-    _import_tombstones(runtime, tenant, [item for item in parsed if isinstance(item, Tombstone)])
-    imported = _import_entries(runtime, [item for item in parsed if isinstance(item, Entry)])
+            _import_letter(runtime, item)
+    tombstones = [(Subject(tenant, item.user_id), item.key) for item in parsed if isinstance(item, Tombstone)]
+    reserve(runtime.index, tombstones)
+    kept = sum(not entry.erased for entry in runtime.index.get(tombstones) if entry)
+    outcomes = _import_entries(runtime, [item for item in parsed if isinstance(item, Entry)])
     runtime.index.refresh()
-    return imported
+    return Imported(kept=kept, **outcomes)
 
 
 def _parse(row: Row, tenant: str) -> Entry | Marker | Tombstone | DeadLetter | None:
@@ -100,42 +103,52 @@ def _parse(row: Row, tenant: str) -> Entry | Marker | Tombstone | DeadLetter | N
 
 def _checked(entry: Entry) -> Entry:
     """An import is held to the limits of any other turn."""
-    TurnMessage.model_validate(dict(entry))
+    for time in (entry.time, entry.received_at):
+        TurnMessage.model_validate(dict(entry) | {"time": time})
     foreign = any(turn_key_of(record.id) != entry.key for record in entry.records)
     if entry.key != entry.subject.turn_key(entry.id) or foreign:
         raise InvalidInput("a turn row's keys do not match its user_id and id: those cannot be changed in an export")
     return entry.replace(version=None)
 
 
-def _import_tombstones(runtime: Runtime, tenant: str, tombstones: list[Tombstone]) -> None:
-    addresses = [(Subject(tenant, each.user_id), each.key) for each in tombstones]
-    for entry in runtime.index.get(addresses):
-        if entry and not entry.erased:
-            runtime.eraser.erase_turns(entry.subject, Where(keys=(entry.key,)))
-    bury(runtime.index, addresses)
+def _import_letter(runtime: Runtime, letter: DeadLetter) -> None:
+    """Letters of all tenants share one space of ids."""
+    taken = runtime.dead_letters.drawer.get(letter.id).get(letter.id)
+    if taken and taken.tenant != letter.tenant:
+        letter = letter.model_copy(update={"id": digest(letter.id, letter.tenant, size=8)})
+    runtime.dead_letters.keep(letter)
 
 
-def _import_entries(runtime: Runtime, entries: list[Entry]) -> Imported:
+def _outcome(entry: Entry, stored: Entry | None, refused: bool) -> str:
+    if stored is None:
+        return "erased" if refused else "imported"
+    return "erased" if stored.erased else "present" if stored.content_hash == entry.content_hash else "conflicts"
+
+
+def _import_entries(runtime: Runtime, entries: list[Entry]) -> Counter[str]:
     index = runtime.index
-    standing = index.get([(entry.subject, entry.key) for entry in entries])
+    stored = index.get([(entry.subject, entry.key) for entry in entries])
     refused = runtime.markers.refuse([Origin(each.subject, each.session_id, each.received_at) for each in entries])
-    erased = [refuse or bool(old and old.erased) for old, refuse in zip(standing, refused, strict=True)]
-    new = [entry for entry, old, gone in zip(entries, standing, erased, strict=True) if not old and not gone]
-    bury(index, [(entry.subject, entry.key) for entry, gone in zip(entries, erased, strict=True) if gone])
-    written = [entry for entry in runtime.admission.write_new(runtime.embedder.complete(new)) if entry]
+    outcomes = list(zip(entries, map(_outcome, entries, stored, refused), strict=True))
+    reserve(index, [(entry.subject, entry.key) for entry, outcome in outcomes if outcome == "erased"])
+    new = [entry for entry, outcome in outcomes if outcome == "imported"]
+    runtime.admission.write_new(runtime.embedder.complete(new))
 
-    for subject in {entry.subject for entry in entries}:
-        own = [entry for entry in entries if entry.subject == subject]
-        if gone := _deleted_here(runtime, subject, own):
-            detach_all(index, subject, gone)
-            index.purge()
+    gone = {subject: _deleted_here(runtime, subject, entries) for subject in {entry.subject for entry in entries}}
+    for subject, ids in gone.items():
+        detach_all(index, subject, ids)
+    if any(gone.values()):
+        index.purge()
+    # The critic must rebuild its state to know of the new turns.
+    for subject in {entry.subject for entry in new}:
         runtime.states.erase(subject)
-    return Imported(imported=len(written), erased=sum(erased), present=len(entries) - len(written) - sum(erased))
+    return Counter(outcome for _, outcome in outcomes)
 
 
 def _deleted_here(runtime: Runtime, subject: Subject, entries: list[Entry]) -> set[str]:
     """Records that these entries hold or point at, but that this store has erased or deleted since the export."""
-    ids = {id for entry in entries for record in entry.records for id in (record.id, *record.references)}
+    records = (record for entry in entries if entry.subject == subject for record in entry.records)
+    ids = {id for record in records for id in (record.id, *record.references)}
     stored = [entry for entry in runtime.index.get([(subject, key) for key in set(map(turn_key_of, ids))]) if entry]
     keys, alive = {entry.key for entry in stored}, {record.id for entry in stored for record in entry.records}
     return {id for id in ids - alive if turn_key_of(id) in keys}

@@ -27,6 +27,9 @@ class Publish(Request):
         description="Whether turns without ids are a dialogue from its start, so that resending it adds nothing. "
         "Default: yes, unless there is only one.",
     )
+    exchange: Identifier | None = Field(
+        None, description="For the SDK: the ids were derived from a single exchange, and this names the call."
+    )
 
 
 class ReceiptQuery(Request):
@@ -85,6 +88,7 @@ class Replay(LetterRef):
 
 class Forget(SubjectRef):
     session_id: Identifier | None = Field(None, description="Erase only this dialogue.")
+    turn_id: Identifier | None = Field(None, description="Erase only this turn.")
 
 
 class Erased(Model):
@@ -94,6 +98,7 @@ class Erased(Model):
 
 class Backlog(Model):
     pending: int = Field(description="Turns with background work still to come.")
+    failed: int = Field(0, description="Turns whose background work failed, and is a dead letter.")
     error: str | None = Field(None, description="What is holding that work up.")
 
 
@@ -105,6 +110,8 @@ class Imported(Model):
     imported: int = 0
     present: int = Field(0, description="Turns that were stored already.")
     erased: int = Field(0, description="Turns refused because they were erased.")
+    conflicts: int = Field(0, description="Turns left out because their id is taken by other text.")
+    kept: int = Field(0, description="Turns that the export had erased but that are stored here, and stay.")
 
 
 class Problem(Model):

@@ -52,6 +52,13 @@ def _identifier(value: Any) -> Any:
     return value
 
 
+def _not_a_bare_number(value: Any) -> Any:
+    # These would be read as seconds since 1970.
+    if isinstance(value, str | int) and re.fullmatch(r"\d{4}|\d{6}|\d{8}", str(value).strip()):
+        raise ValueError("could be a date or a Unix time: write it like 2024-06-01")
+    return value
+
+
 def _instant(value: datetime) -> datetime:
     if not 1800 <= value.year <= 9000:
         raise ValueError("must lie between the years 1800 and 9000")
@@ -103,6 +110,6 @@ Identifier = Annotated[str, Field(min_length=1, max_length=MAX_ID_CHARS), Before
 Tenant = Annotated[str, Field(pattern=r"^[A-Za-z0-9_.-]{1,64}$")]
 Text = Annotated[str, Field(max_length=MAX_TEXT_CHARS), BeforeValidator(storable)]
 QueryText = Annotated[str, Field(min_length=1, max_length=MAX_QUERY_CHARS), BeforeValidator(storable)]
-Instant = Annotated[datetime, AfterValidator(_instant)]
+Instant = Annotated[datetime, BeforeValidator(_not_a_bare_number), AfterValidator(_instant)]
 PastInstant = Annotated[Instant, AfterValidator(_not_far_future)]
 Metadata = Annotated[dict[str, Any], BeforeValidator(_metadata)]

@@ -6,7 +6,7 @@ from typing import Literal
 
 from pydantic import Field
 
-from memsluice_schemas.fields import DEFAULT_TENANT, Identifier, Model, Tenant
+from memsluice_schemas.fields import DEFAULT_TENANT, Identifier, Model, PastInstant, Tenant
 from memsluice_schemas.turns import Decision, Turn
 
 # Set by memsluice when it accepts or replays a turn. Without it, the broker's append time stands in.
@@ -99,11 +99,11 @@ class DeadLetter(Model):
     id: str
     stage: Stage
     cause: str
-    received_at: datetime
+    received_at: PastInstant
     failed_at: datetime = Field(default_factory=lambda: datetime.now(UTC))
     origin: str = Field(description="topic:partition:offset, or the stored turn's key.")
     payload: str | None = Field(None, description="The message, with secrets masked; null if there is none to keep.")
-    tenant: str | None = None
+    tenant: str
     user_id: str | None = None
     turn_id: str | None = None
     session_id: str | None = None

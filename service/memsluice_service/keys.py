@@ -4,19 +4,22 @@ import hashlib
 import hmac
 import secrets
 import threading
+import time
+from collections.abc import Callable
 from datetime import datetime
-from typing import Literal
+from typing import Generic, Literal, TypeVar
 
-from cachetools import TTLCache, cachedmethod
+from cachetools import LRUCache
 
 from memsluice.arrivals import now
-from memsluice.errors import NotFound
+from memsluice.errors import NotFound, Unavailable
 from memsluice.messages import build
 from memsluice.runtime import Runtime
 from memsluice.stores.shelf import Drawer
 from memsluice_schemas.fields import Identifier, Model, Tenant
 
 Scope = Literal["read", "write", "admin"]
+Answer = TypeVar("Answer")
 
 # A revoked key stops working within this time.
 RECHECK_SECONDS = 5
@@ -42,13 +45,36 @@ def _hash(secret: str) -> str:
     return hashlib.sha256(secret.encode()).hexdigest()
 
 
+class _LastKnown(Generic[Answer]):
+    """A cache whose answers outlast an outage of the index, so that publishing goes on. No key can change meanwhile."""
+
+    def __init__(self, seconds: float) -> None:
+        self._seconds = seconds
+        self._answers: LRUCache[str, tuple[float, Answer]] = LRUCache(10_000)
+        self._lock = threading.Lock()
+
+    def get(self, name: str, look_up: Callable[[], Answer]) -> Answer:
+        with self._lock:
+            known = self._answers.get(name)
+        if known and time.monotonic() - known[0] < self._seconds:
+            return known[1]
+        try:
+            answer = look_up()
+        except Unavailable:
+            if known is None:
+                raise
+            answer = known[1]
+        with self._lock:
+            self._answers[name] = time.monotonic(), answer
+        return answer
+
+
 class Keys:
     def __init__(self, runtime: Runtime) -> None:
         self._settings = runtime.settings
         self._drawer = Drawer(runtime.shelf, "key", ApiKey)
-        self._known: TTLCache[object, ApiKey | None] = TTLCache(10_000, RECHECK_SECONDS)
-        self._counted: TTLCache[object, bool] = TTLCache(1, 1)
-        self._lock = threading.Lock()
+        self._by_id = _LastKnown[ApiKey | None](RECHECK_SECONDS)
+        self._any = _LastKnown[bool](1)
 
     def create(self, tenant: str, scope: Scope, name: str | None) -> tuple[str, ApiKey]:
         secret = f"msk_{secrets.token_urlsafe(32)}"
@@ -65,17 +91,12 @@ class Keys:
             raise NotFound("there is no key with that id; see `memsluice keys list`")
         self._drawer.delete(id)
 
-    @cachedmethod(lambda self: self._counted, lock=lambda self: self._lock)
     def exist(self) -> bool:
-        return self._settings.admin_key is not None or self._drawer.count() > 0
+        return self._settings.admin_key is not None or self._any.get("", lambda: self._drawer.count() > 0)
 
     def find(self, secret: str) -> ApiKey | None:
         hashed, admin = _hash(secret), self._settings.admin_key
         if admin and hmac.compare_digest(hashed, _hash(admin.get_secret_value())):
             return ApiKey(id="admin", tenant=self._settings.tenant, scope="admin", created_at=now())
-        return self._stored(hashed)
-
-    @cachedmethod(lambda self: self._known, lock=lambda self: self._lock)
-    def _stored(self, hashed: str) -> ApiKey | None:
-        key = self._drawer.get(hashed[:12]).get(hashed[:12])
+        key = self._by_id.get(hashed[:12], lambda: self._drawer.get(hashed[:12]).get(hashed[:12]))
         return key if key and hmac.compare_digest(key.hash, hashed) else None

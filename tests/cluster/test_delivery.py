@@ -7,11 +7,12 @@ from pathlib import Path
 
 import pytest
 from confluent_kafka import TopicPartition
-from confluent_kafka.admin import AdminClient
+from confluent_kafka.admin import AdminClient, NewTopic
 
-from memsluice import Throttled
+from memsluice import Misconfigured, Throttled
 from memsluice.guard import TRIES
 from memsluice.kafka.admin import Admin
+from memsluice.settings import Settings
 from memsluice_schemas.api import Paging, Publish
 from support import cli, eventually, everything, json_rows, publish_raw, read_topic, said, texts
 
@@ -145,6 +146,16 @@ def test_init_is_safe_to_repeat_and_gives_topics_a_finite_retention(deploy):
     with closing(Admin(deployment.settings)) as admin:
         assert admin.retention_seconds("critic") == 7200
         assert len(admin.progress("critic")["critic"]) == deployment.settings.partitions
+
+
+def test_init_refuses_a_topic_that_would_not_take_a_large_turn(addresses, tenant):
+    admin = AdminClient({"bootstrap.servers": addresses["kafka_bootstrap"]})
+    admin.create_topics([NewTopic(f"{tenant}.turns", 1)])[f"{tenant}.turns"].result()
+    with closing(Admin(Settings(**addresses, namespace=tenant, partitions=1))) as ours:
+        eventually(lambda: f"{tenant}.turns" in admin.list_topics(timeout=10).topics)
+        with pytest.raises(Misconfigured, match=r"needs max\.message\.bytes"):
+            ours.create_topics()
+        ours.delete_topics()
 
 
 def test_a_worker_with_another_encoder_refuses_to_start(deploy):

@@ -4,7 +4,7 @@ import threading
 
 import pytest
 
-from memsluice import Memory
+from memsluice import Memory, MemsluiceError
 from memsluice_lab import scripted_answers
 from memsluice_lab.deployment import Deployment
 from memsluice_lab.scripted_llm import Refusal, ScriptedLlm
@@ -70,6 +70,9 @@ def test_unusable_answers_end_in_a_failure_that_can_be_replayed_and_the_turn_sta
     eventually(lambda: receipt(memory, TORTOISE).status == "failed")
     assert len(llm.calls) == 2 and "dead replay" in receipt(memory, TORTOISE).error
     assert "tortoise" in memory.recall("Which pet do I keep?", "ana").context
+
+    with pytest.raises(MemsluiceError, match="memories failed"):
+        memory.consolidate("ana")
 
     llm.script = scripted_answers.answer
     (letter,) = memory.backend.dead_letters(Paging()).items

@@ -3,9 +3,11 @@
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
+from langchain_core.messages import AIMessage
 
 from memsluice import InvalidInput, NotFound
 from memsluice_schemas.api import MemoryListing
+from memsluice_schemas.turns import Turn
 from support import day, everything, said, texts
 
 CHAT = [
@@ -184,7 +186,7 @@ def test_one_user_cannot_reach_anothers_memory_by_id(memory):
     ("messages", "cause"),
     [
         (["fine", {"role": "narrator", "content": "x"}], r"messages\[1\]: role"),
-        ([7], "not a int"),
+        ([7], "not int"),
         ({"user_id": "ben", "text": "x"}, "another user"),
         ("x" * 200_001, "at most 200000"),
     ],
@@ -194,3 +196,48 @@ def test_a_bad_message_is_refused_by_name_and_nothing_is_stored(memory, messages
     with pytest.raises(InvalidInput, match=cause):
         memory.remember(messages, "ana")
     assert memory.users() == []
+
+
+def exchange(text, reply):
+    return [{"role": "user", "content": text}, {"role": "assistant", "content": reply}]
+
+
+def test_an_app_that_sends_only_each_new_exchange_loses_none_that_repeats(memory):
+    for on, (bay, reply) in enumerate((("C14", "Noted."), ("F2", "Updated."), ("C14", "Noted."))):
+        for _resend in range(2 if on < 2 else 1):
+            memory.remember(exchange(f"My parking bay is {bay}.", reply), "ana", time=day(on))
+    assert len(memory.turns("ana")) == 6
+    assert [each.valid_from for each in memory.memories("ana")] == [day(2)]
+
+
+def test_dialogues_that_end_alike_are_not_taken_for_each_other(memory):
+    for opening in ("Plan a trip for me.", "Find me a recipe."):
+        memory.remember([*exchange(opening, "Any allergies?"), {"role": "user", "content": "No"}], "ana")
+    assert len(memory.turns("ana")) == 6
+
+
+def test_a_turn_never_to_be_remembered_stays_out_when_its_history_is_resent(memory):
+    private = exchange("I was diagnosed with lupus.", "I am sorry to hear about the lupus.")
+    memory.remember(private, "ana", remember="never")
+    receipts = memory.remember([*private, {"role": "user", "content": "I play the oboe."}], "ana")
+    assert [each.status for each in receipts] == ["ignored", "ignored", "stored"]
+    memory.remember(Turn(user_id="ana", text="My lupus flared up."), "ana", remember="never")
+    assert "lupus" not in everything(memory)
+
+
+def test_a_message_object_keeps_its_role_and_gains_the_calls_metadata(memory):
+    memory.remember(
+        [AIMessage("I live in a data centre."), Turn(user_id="ana", text="ok", metadata={"a": 1})],
+        "ana",
+        metadata={"b": 2},
+    )
+    assert [(turn.role, turn.metadata) for turn in memory.turns("ana")] == [
+        ("user", {"a": 1, "b": 2}),
+        ("assistant", {"b": 2}),
+    ]
+    assert memory.memories("ana") == []
+
+
+def test_a_turn_that_masking_pushes_past_a_limit_is_refused(memory):
+    with pytest.raises(InvalidInput, match="once its secrets are masked, metadata"):
+        memory.remember("hello", "ana", metadata={f"{number} password": "x" for number in range(700)})

@@ -53,6 +53,9 @@ def test_imported_memories_go_on_evolving(laptop, memory):
         (lambda rows: [{**rows[0], "format": 2}], "another format"),
         (lambda rows: [{**rows[0], "user_id": "cy"}], "keys do not match"),
         (lambda rows: [{**rows[0], "time": "soon"}], "turn row is invalid: time"),
+        (lambda rows: [{**rows[0], "received_at": "2024-01-01T00:00:00"}], "received_at"),
+        (lambda rows: [{**rows[0], "sequence": 2**70}], "sequence"),
+        (lambda rows: [{"kind": "erasure", "user_id": "ana", "erased_at": "2999-01-01T00:00:00Z"}], "future"),
         (lambda rows: [{"text": "a chat log"}], "memsluice ingest"),
     ],
 )
@@ -70,3 +73,18 @@ def test_an_export_of_format_1_still_opens(memory):
         row for row in rows if row["kind"] == "memory"
     ]
     assert "F2" in memory.recall("Which is my parking bay?", "ana").items[0].text
+
+
+def test_an_import_never_erases_or_replaces_what_is_stored(laptop, memory):
+    memory.remember([said("I keep a tortoise."), said("I breed canaries.", id=STORY[0]["id"])], "ben")
+    memory.remember(said("I play the oboe.", id=STORY[0]["id"]), "ana")
+    assert memory.restore(laptop.export()).model_dump() == {
+        "imported": 5,
+        "present": 0,
+        "erased": 0,
+        "conflicts": 1,
+        "kept": 1,
+    }
+    laptop.backend.forget_tenant()
+    memory.restore(laptop.export())
+    assert (len(memory.turns("ana")), len(memory.turns("ben"))) == (6, 2)

@@ -54,6 +54,7 @@ def test_a_time_keeps_its_offset_and_is_utc_without_one():
         ({"time": datetime.now(UTC) + timedelta(days=3)}, "time: lies more than 26 hours"),
         ({"time": "0001-01-01T00:00:00+05:00"}, "time: must lie between"),
         ({"user_id": "a\x00"}, "user_id: must not be blank, nor hold a NUL"),
+        ({"time": "20240601"}, "time: could be a date or a Unix time"),
         ({"user_id": True}, "user_id"),
         ({"role": "narrator"}, "role"),
         ({"metadata": {"note": "x" * 20_000}}, "metadata: is larger than 16,384 bytes"),

@@ -1,9 +1,13 @@
 import json
 import logging
+import threading
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+from memsluice import Unavailable
 from memsluice_schemas.fields import MAX_BATCH_TURNS, MAX_BODY_BYTES
+from support import eventually
 
 TURN = {"user_id": "ana", "text": "I keep a tortoise."}
 QUERY = {"user_id": "ana", "query": "tortoise"}
@@ -121,3 +125,29 @@ def test_json_sent_as_a_form_is_told_which_header_it_lacks(serve):
         "/v1/recall", content=json.dumps(QUERY), headers={"Content-Type": "application/x-www-form-urlencoded"}
     )
     assert answer.status_code == 422 and "Content-Type: application/json" in answer.json()["detail"]
+
+
+def test_known_keys_go_on_working_while_the_index_is_down(serve, monkeypatch):
+    def down(*arguments):
+        raise Unavailable("the index is down")
+
+    api = serve()
+    known, unseen = key(api, "read"), key(api, "read")
+    assert api.get("/v1/users", headers=known).is_success
+    monkeypatch.setattr(api.app.state.keys._by_id, "_seconds", 0)
+    monkeypatch.setattr(api.app.state.engine.runtime.shelf, "get", down)
+    assert [api.get("/v1/users", headers=headers).status_code for headers in (known, unseen)] == [200, 503]
+
+
+def test_publishes_that_hang_leave_recall_its_threads(serve, monkeypatch):
+    release, held = threading.Event(), []
+    with serve(rate_limit=1000) as api, ThreadPoolExecutor(50) as threads:
+        monkeypatch.setattr(
+            api.app.state.engine.pipeline, "submit", lambda arrivals: (held.append(1), release.wait(120))
+        )
+        publishes = [threads.submit(api.post, "/v1/turns", json={"turns": [TURN]}) for _ in range(50)]
+        try:
+            eventually(lambda: len(held) == 50)
+            assert api.post("/v1/recall", json=QUERY).is_success and not any(each.done() for each in publishes)
+        finally:
+            release.set()

@@ -1,5 +1,7 @@
 """The evolution worker: links, merges and supersedes, and consolidates the short-term tier."""
 
+from collections.abc import Collection
+
 from memsluice.background import Evolution
 from memsluice.identity import Subject
 from memsluice.settings import Settings
@@ -23,6 +25,10 @@ class EvolveWorker(SweepingStage[EvolveJob]):
     def overloaded(self) -> bool:
         # Leaving jobs on the topic is what makes its lag show the need for more workers.
         return self.background.scheduler.overloaded
+
+    def assigned(self, partitions: Collection[int]) -> None:
+        self.background.take_over()
+        super().assigned(partitions)
 
     def problem(self) -> str | None:
         return super().problem() or self.background.scheduler.outage

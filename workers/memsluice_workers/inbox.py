@@ -10,6 +10,7 @@ from pydantic import BaseModel, TypeAdapter, ValidationError
 
 from memsluice.errors import InvalidInput
 from memsluice.identity import digest
+from memsluice.settings import Settings
 from memsluice.text.secrets import mask, mask_values
 from memsluice_schemas.fields import DEFAULT_TENANT, Identifier, Tenant, describe, storable
 from memsluice_schemas.messages import DeadLetter, Stage
@@ -48,7 +49,7 @@ def parse(delivery: Delivery, model: type[Message]) -> Message:
         raise InvalidInput("not JSON in UTF-8, or nested too deeply") from None
 
 
-def unusable(delivery: Delivery, stage: Stage, cause: str, mask_secrets: bool) -> DeadLetter:
+def unusable(delivery: Delivery, stage: Stage, cause: str, settings: Settings) -> DeadLetter:
     """It names whatever owner can be made out, so that erasing them erases it too."""
     fields: dict[str, Any] = {}
     payload: str | None = (delivery.value or b"").decode(errors="replace")[:_KEPT_CHARS]
@@ -57,13 +58,13 @@ def unusable(delivery: Delivery, stage: Stage, cause: str, mask_secrets: bool) -
             fields = parsed["turn"] if isinstance(parsed.get("turn"), dict) else parsed
     if fields.get("remember") == "never":
         payload = None
-    elif payload and mask_secrets:
+    elif payload and settings.mask_secrets:
         payload = _masked(payload)
 
-    key_tenant, _, key_user = (delivery.key or b"").decode(errors="replace").partition("/")
-    user_id, tenant = _valid(_IDENTIFIER, fields.get("user_id")), fields.get("tenant") or DEFAULT_TENANT
-    if user_id is None:
-        user_id, tenant = _valid(_IDENTIFIER, key_user), key_tenant
+    key_tenant, keyed, key_user = (delivery.key or b"").decode(errors="replace").partition("/")
+    user_id = _valid(_IDENTIFIER, fields.get("user_id"))
+    named = (fields.get("tenant"), DEFAULT_TENANT if user_id else None, key_tenant if keyed else None)
+    tenant = next(filter(None, (_valid(_TENANT, name) for name in named)), settings.tenant)
     return DeadLetter(
         id=digest(delivery.origin, delivery.appended_at.isoformat(), size=8),
         stage=stage,
@@ -71,8 +72,8 @@ def unusable(delivery: Delivery, stage: Stage, cause: str, mask_secrets: bool) -
         received_at=delivery.appended_at,
         origin=delivery.origin,
         payload=storable(payload),
-        tenant=_valid(_TENANT, tenant) if user_id else None,
-        user_id=user_id,
+        tenant=tenant,
+        user_id=user_id or _valid(_IDENTIFIER, key_user),
         turn_id=_valid(_IDENTIFIER, fields.get("id")),
         session_id=_valid(_IDENTIFIER, fields.get("session_id")),
     )

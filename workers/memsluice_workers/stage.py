@@ -54,7 +54,7 @@ class StreamStage(ABC, Generic[Job]):
         """Must be idempotent, and return only when its results are durable."""
 
     def letter(self, delivery: Delivery, job: Job, cause: str) -> DeadLetter:
-        return unusable(delivery, self.name, cause, self.settings.mask_secrets)
+        return unusable(delivery, self.name, cause, self.settings)
 
     def prepare(self) -> None:
         """Load what the first batch needs, so that ready means ready."""
@@ -108,7 +108,7 @@ class StreamStage(ABC, Generic[Job]):
             try:
                 jobs[delivery.origin] = (delivery, self.decode(delivery))
             except InvalidInput as error:
-                self.keep_letter(unusable(delivery, self.name, str(error), self.settings.mask_secrets))
+                self.keep_letter(unusable(delivery, self.name, str(error), self.settings))
         self._guard.run(jobs, self.process, self._set_aside)
 
     def _set_aside(self, jobs: list[tuple[Delivery, Job]], cause: str) -> None:
@@ -116,8 +116,9 @@ class StreamStage(ABC, Generic[Job]):
             self.keep_letter(self.letter(delivery, job, cause))
 
     def _announce(self, letter: DeadLetter) -> None:
-        key = message_key(letter.tenant, letter.user_id) if letter.tenant and letter.user_id else None
-        self.sender.send([Outgoing(self.settings.topics.dead, key, letter)])
+        self.sender.send(
+            [Outgoing(self.settings.topics.dead, message_key(letter.tenant, letter.user_id or ""), letter)]
+        )
 
     def _patiently(self, call: Callable[[], Returned]) -> Returned:
         retrying = Retrying(

@@ -59,7 +59,12 @@ class Watch:
                 cause = f"{lost:,} messages outlived topic retention unread: their producers must publish them again"
                 self._report(
                     DeadLetter(
-                        id=digest(origin, size=8), stage=self._stage, cause=cause, received_at=now(), origin=origin
+                        id=digest(origin, size=8),
+                        tenant=self._runtime.settings.tenant,
+                        stage=self._stage,
+                        cause=cause,
+                        received_at=now(),
+                        origin=origin,
                     )
                 )
                 metrics.EXPIRED.labels(self._stage).inc(lost)

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from memsluice import metrics
-from memsluice.arrivals import Arrival, now
+from memsluice.arrivals import Arrival, conflicts, now
 from memsluice.construct.embedding import Embedder
 from memsluice.construct.records import count_records, with_records
 from memsluice.entry import Entry
@@ -38,14 +38,14 @@ class Constructor:
         standing = self._admission.standing(arrivals)
         known = {(entry.subject, entry.key): entry for entry in [*standing, *self._context(jobs, arrivals)] if entry}
 
-        new, conflicts = [], []
+        new, taken = [], []
         for job, arrival in zip(jobs, arrivals, strict=True):
             stored = known.get((arrival.subject, arrival.key))
             if stored is None:
                 known[arrival.subject, arrival.key] = entry = self._build(job, arrival, known)
                 new.append(entry)
-            elif not stored.erased and stored.content_hash != arrival.content_hash:
-                conflicts.append(job)
+            elif conflicts(stored, arrival):
+                taken.append(job)
 
         written = self._admission.write_new(self._embedder.tagged(new))
         for entry in filter(None, written):
@@ -54,7 +54,7 @@ class Constructor:
             metrics.PUBLISH_TO_SEARCHABLE.observe(waited + self._index.search_lag)
         if not all(written):
             raise WriteConflict("another worker is storing the same turns")
-        return conflicts
+        return taken
 
     def _context(self, jobs: Sequence[ConstructJob], arrivals: list[Arrival]) -> list[Entry | None]:
         wanted = {

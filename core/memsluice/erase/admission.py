@@ -4,13 +4,15 @@ from collections.abc import Sequence
 
 from memsluice.arrivals import Arrival
 from memsluice.entry import Entry
-from memsluice.erase.markers import Markers, Origin, bury
+from memsluice.erase.markers import Markers, Origin, bury, reserve
 from memsluice.stores.index import Index
+from memsluice.stores.state import StateStore
 
 
 class Admission:
-    def __init__(self, index: Index, markers: Markers) -> None:
+    def __init__(self, index: Index, states: StateStore, markers: Markers) -> None:
         self._index = index
+        self._states = states
         self._markers = markers
 
     def standing(self, arrivals: Sequence[Arrival]) -> list[Entry | None]:
@@ -19,8 +21,16 @@ class Admission:
         refused = self._markers.refuse(
             [Origin(each.subject, each.turn.session_id, each.received_at) for each in arrivals]
         )
-        # The tombstone refuses the turn when it is sent again later, with a new time of entry.
-        bury(self._index, [address for address, refuse in zip(addresses, refused, strict=True) if refuse])
+        if late := [address for address, refuse in zip(addresses, refused, strict=True) if refuse]:
+            found = self._index.get(late)
+            # A writer may have died before it could take its entry back.
+            self._take_back([entry for entry in found if entry and not entry.erased])
+            absent = [address for address, entry in zip(late, found, strict=True) if entry is None]
+            # An erasure of the whole tenant could not find the critic's state of a subject with nothing stored yet.
+            for subject in {subject for subject, _ in absent}:
+                self._states.erase(subject)
+            # The tombstone refuses the turn when it is sent again later, with a new time of entry.
+            reserve(self._index, absent)
         return self._index.get(addresses)
 
     def write_new(self, entries: Sequence[Entry]) -> list[Entry | None]:
@@ -30,8 +40,15 @@ class Admission:
         markers. Whichever is second sees the other.
         """
         written = self._index.write(entries)
+        taken_back = {(entry.subject, entry.key) for entry in self._take_back([entry for entry in written if entry])}
+        return [None if entry and (entry.subject, entry.key) in taken_back else entry for entry in written]
+
+    def _take_back(self, entries: list[Entry]) -> list[Entry]:
         refused = self._markers.refuse([Origin(each.subject, each.session_id, each.received_at) for each in entries])
-        if late := [(entry.subject, entry.key) for entry, refuse in zip(entries, refused, strict=True) if refuse]:
-            bury(self._index, late)
+        covered = [entry for entry, refuse in zip(entries, refused, strict=True) if refuse]
+        if covered:
+            for subject in {entry.subject for entry in covered}:
+                self._states.erase(subject)
+            bury(self._index, [(entry.subject, entry.key) for entry in covered])
             self._index.purge()
-        return [None if refuse else entry for entry, refuse in zip(written, refused, strict=True)]
+        return covered

@@ -9,7 +9,7 @@ from memsluice.identity import Subject, digest
 from memsluice.stores import labels
 from memsluice.stores.index import Address, Index, retry_on_conflict, write_all
 from memsluice.stores.shelf import Drawer, Shelf
-from memsluice_schemas.fields import Model
+from memsluice_schemas.fields import Identifier, Model, PastInstant
 from memsluice_schemas.turns import Decision
 
 _NO_TIME = datetime(1970, 1, 1, tzinfo=UTC)
@@ -19,10 +19,10 @@ class Marker(Model):
     """Covers a tenant, one of its users, or one of that user's dialogues."""
 
     format: Literal[1] = 1
-    user_id: str | None = None
+    user_id: Identifier | None = None
     dialogue: str | None = None
     """The dialogue's label, which is a hash."""
-    erased_at: datetime
+    erased_at: PastInstant
 
 
 class Origin(NamedTuple):
@@ -56,6 +56,11 @@ def bury(index: Index, addresses: Sequence[Address]) -> None:
     write_all(
         index, [tombstone(*address, old.version if old else None) for address, old in found if not (old and old.erased)]
     )
+
+
+def reserve(index: Index, addresses: Sequence[Address]) -> None:
+    """Leave a tombstone at each address that is free. A turn stored there is another one, and stays."""
+    index.write([tombstone(*address, None) for address in dict.fromkeys(addresses)])
 
 
 class Markers:

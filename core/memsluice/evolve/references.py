@@ -33,7 +33,8 @@ def _detached(record: Record, gone: Collection[str]) -> Record:
 
 
 def detach_all(index: Index, subject: Subject, gone: set[str]) -> None:
-    index.refresh()
+    if gone:
+        index.refresh()
     ids = sorted(gone)
     for at in range(0, len(ids), _IDS_AT_ONCE):
         where = Where().having(*map(labels.refers_to, ids[at : at + _IDS_AT_ONCE]))

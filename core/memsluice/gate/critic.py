@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 
 from memsluice import metrics
-from memsluice.arrivals import Arrival
+from memsluice.arrivals import Arrival, conflicts
 from memsluice.construct.embedding import Embedder
 from memsluice.erase.admission import Admission
 from memsluice.gate.policy import decide, notes_of
@@ -56,7 +56,7 @@ class Critic:
         for arrival, stored in zip(firsts, self._admission.standing(firsts), strict=True):
             if stored is None:
                 new[arrival.subject].append(arrival)
-            elif not stored.erased and stored.content_hash != arrival.content_hash:
+            elif conflicts(stored, arrival):
                 # Construction owns the turn, and reports that its id is taken.
                 jobs.append(_job(arrival, Routed(decision=Decision(route="ignore"), sequence=0, before=()), ()))
 

@@ -73,7 +73,7 @@ def decide(turn: Turn, assessment: Assessment, state: GateState, settings: Setti
         rpe=rpe,
         low_threshold=low,
         high_threshold=settings.high_threshold,
-        override=override if route != by_rpe else None,
+        override="forced" if turn.remember == "always" else override if route != by_rpe else None,
         repeat=comparison.repeat and bool(notes) and route != "skip" and not paper,
     )
 

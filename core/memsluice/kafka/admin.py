@@ -58,7 +58,8 @@ class Admin:
         return self._loop.run(self._members(stages))
 
     def retention_seconds(self, stage: Stage) -> float:
-        return self._loop.run(self._retention_seconds(self._settings.topics.consumed[stage]))
+        milliseconds = int(self._loop.run(self._config(self._settings.topics.consumed[stage]))["retention.ms"])
+        return milliseconds / 1000 if milliseconds >= 0 else float("inf")
 
     def close(self) -> None:
         self._loop.stop()
@@ -93,6 +94,8 @@ class Admin:
         for name, code, *reason in answer.topic_errors:
             if code and for_code(code) is not TopicAlreadyExistsError:
                 raise Misconfigured(f"Kafka refused to create {name}: {reason[0] if reason else for_code(code)}")
+            if code:
+                await self._require_fit(name)
             outcomes[name] = "exists" if code else f"created: {settings.partitions} partitions, {replicas} replicas"
         return outcomes
 
@@ -132,12 +135,19 @@ class Admin:
                 counts[stage] = len(answer.to_object()["groups"][0]["members"])
         return counts
 
-    async def _retention_seconds(self, topic: str) -> float:
+    async def _config(self, topic: str) -> dict[str, str]:
         async with self._client() as client:
-            wanted = ConfigResource(ConfigResourceType.TOPIC, topic, {"retention.ms": None})
-            (answer,) = await client.describe_configs([wanted])
+            (answer,) = await client.describe_configs([ConfigResource(ConfigResourceType.TOPIC, topic)])
         entries = answer.to_object()["resources"][0]["config_entries"]
         if not entries:
             raise UnknownTopicOrPartitionError
-        milliseconds = int(entries[0]["config_value"])
-        return milliseconds / 1000 if milliseconds >= 0 else float("inf")
+        return {entry["config_names"]: entry["config_value"] for entry in entries}
+
+    async def _require_fit(self, topic: str) -> None:
+        """A topic that someone else made must still take our largest message, and time it by the broker's clock."""
+        config = await self._config(topic)
+        if int(config["max.message.bytes"]) < MAX_MESSAGE_BYTES or config["message.timestamp.type"] != "LogAppendTime":
+            raise Misconfigured(
+                f"the topic {topic} exists, but needs max.message.bytes={MAX_MESSAGE_BYTES} and "
+                "message.timestamp.type=LogAppendTime: set them with kafka-configs.sh"
+            )

@@ -6,7 +6,12 @@ import threading
 from collections.abc import Coroutine
 from typing import Any, TypeVar
 
-from aiokafka.errors import KafkaError, TopicAuthorizationFailedError, UnknownTopicOrPartitionError
+from aiokafka.errors import (
+    KafkaError,
+    MessageSizeTooLargeError,
+    TopicAuthorizationFailedError,
+    UnknownTopicOrPartitionError,
+)
 from aiokafka.partitioner import murmur2
 
 from memsluice.errors import Misconfigured, Unavailable
@@ -59,6 +64,8 @@ class LoopThread:
             raise Unavailable(f"{self._where} did not answer within {seconds:g} s") from None
         except UnknownTopicOrPartitionError:
             raise Unavailable(f"{self._where} has no memsluice topics: run `memsluice init`") from None
+        except MessageSizeTooLargeError:
+            raise Misconfigured(f"{self._where} refused a large message: run `memsluice init` to see why") from None
         except TopicAuthorizationFailedError:
             raise Misconfigured(f"{self._where} denies this user access to the memsluice topics") from None
         except (KafkaError, OSError) as error:

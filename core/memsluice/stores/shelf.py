@@ -16,7 +16,8 @@ class Shelf(Protocol):
 
     def get(self, kind: str, ids: Sequence[str]) -> dict[str, str]: ...
 
-    def scan(self, kind: str, owner: str | None) -> Iterator[str]: ...
+    def scan(self, kind: str, owner: str | None, after: str) -> Iterator[str]:
+        """In the order of their ids."""
 
     def count(self, kind: str) -> int: ...
 
@@ -38,8 +39,8 @@ class Drawer(Generic[Document]):
         found = self.shelf.get(self.kind, ids) if ids else {}
         return {id: self.model.model_validate_json(body) for id, body in found.items()}
 
-    def scan(self, owner: str | None = None) -> Iterator[Document]:
-        return map(self.model.model_validate_json, self.shelf.scan(self.kind, owner))
+    def scan(self, owner: str | None = None, after: str = "") -> Iterator[Document]:
+        return map(self.model.model_validate_json, self.shelf.scan(self.kind, owner, after))
 
     def count(self) -> int:
         return self.shelf.count(self.kind)

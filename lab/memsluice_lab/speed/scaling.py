@@ -32,7 +32,7 @@ def _slow_answer(call: Call) -> Any:
 
 def _windows(work: Workload, name: object, users_a_partition: int) -> list[Turn]:
     """One full window for each user, and as many users on every partition, as a large population gives."""
-    users = []
+    users: list[Subject] = []
     for partition in range(_PARTITIONS):
         subjects = (Subject("default", f"{name}-{number}") for number in count())
         users += islice((each for each in subjects if partition_of(each, _PARTITIONS) == partition), users_a_partition)

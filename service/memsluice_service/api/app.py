@@ -16,7 +16,7 @@ from memsluice_schemas.api import Problem
 from memsluice_schemas.fields import describe_problems
 from memsluice_service import inspector
 from memsluice_service.api import operating, reading, writing
-from memsluice_service.api.limits import BodyLimit, RateLimit
+from memsluice_service.api.limits import BodyLimit, Publishers, RateLimit
 from memsluice_service.keys import Keys
 
 log = logging.getLogger(__name__)
@@ -50,6 +50,7 @@ def create_app(engine: Engine, role: Role = "both", local: bool = True) -> FastA
     )
     app.state.engine, app.state.role, app.state.local = engine, role, local
     app.state.keys = Keys(engine.runtime)
+    app.state.publishers = Publishers()
     app.state.rate_limit = RateLimit(engine.runtime.settings.rate_limit)
 
     routers = [operating.router]

@@ -1,19 +1,25 @@
-"""Limits on a request's size and on a subject's rate."""
+"""Limits on a request's size, on publishes in progress, and on a subject's rate."""
 
 import math
 import threading
 import time
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from typing import TypeVar
 
+from anyio import CapacityLimiter, to_thread
 from cachetools import LRUCache
 from starlette.exceptions import HTTPException
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from memsluice import metrics
-from memsluice.errors import Throttled
+from memsluice.errors import Throttled, Unavailable
 from memsluice.identity import Subject
 from memsluice_schemas.fields import MAX_BODY_BYTES
 
+Returned = TypeVar("Returned")
+
+_PUBLISHING_THREADS = 100
+_WAITING_PUBLISHES = 400
 _BURST_SECONDS = 5
 # Parsing costs memory by the bracket, not by the byte: 32 MB of "[]," would take a gigabyte.
 _MAX_CONTAINERS = 1_000_000
@@ -40,6 +46,18 @@ class BodyLimit:
             return message
 
         await self._app(scope, limited, send)
+
+
+class Publishers:
+    """Threads of their own, so that publishes held up by Kafka or by `wait` leave recall its threads."""
+
+    def __init__(self) -> None:
+        self._threads = CapacityLimiter(_PUBLISHING_THREADS)
+
+    async def run(self, publish: Callable[[], Returned]) -> Returned:
+        if self._threads.statistics().tasks_waiting >= _WAITING_PUBLISHES:
+            raise Unavailable("too many publish requests are in progress")
+        return await to_thread.run_sync(publish, limiter=self._threads)
 
 
 class RateLimit:

@@ -17,10 +17,10 @@ admin_router = APIRouter(tags=["admin"])
 
 
 @router.post("/turns", responses={202: {"model": list[Receipt], "description": "Durable, and still on its way"}})
-def publish(engine: Writer, batch: api.Publish, request: Request, response: Response) -> list[Receipt]:
+async def publish(engine: Writer, batch: api.Publish, request: Request, response: Response) -> list[Receipt]:
     """Publish turns. It answers once they are durable or, with `wait`, searchable."""
     request.app.state.rate_limit.admit({Subject(engine.tenant, turn.user_id) for turn in batch.turns})
-    receipts = engine.publish(batch)
+    receipts: list[Receipt] = await request.app.state.publishers.run(lambda: engine.publish(batch))
     if any(receipt.status == "pending" for receipt in receipts):
         response.status_code = 202
     return receipts

@@ -16,17 +16,20 @@ Everyone = Annotated[bool, typer.Option("--all-users", help="The whole tenant. N
 def forget(
     user: OneUser = None,
     session: Annotated[str | None, typer.Option(help="Only this dialogue.")] = None,
+    turn: Annotated[str | None, typer.Option(help="Only the turn with this id.")] = None,
     everyone: Everyone = False,
     yes: Yes = False,
     as_json: Json = False,
 ) -> None:
-    """Erase a user or one of their dialogues for good. No replay, resend or import brings it back."""
+    """Erase a user, a dialogue or a turn for good. No replay, resend or import brings it back."""
     scope = _describe(user, everyone)
-    if session is not None and everyone:
-        raise typer.BadParameter("--session needs --user")
-    confirm(f"Erase {'one dialogue' if session else 'everything'} of {scope}?", yes)
+    if everyone and (session, turn) != (None, None):
+        raise typer.BadParameter("--session and --turn need --user")
+    confirm(f"Erase {'one dialogue' if session else 'one turn' if turn else 'everything'} of {scope}?", yes)
     with open_memory() as memory:
-        erased = memory.backend.forget_tenant() if user is None else memory.forget(user, session_id=session)
+        erased = (
+            memory.backend.forget_tenant() if user is None else memory.forget(user, session_id=session, turn_id=turn)
+        )
     if as_json:
         print_json(erased)
     else:

@@ -9,7 +9,7 @@ import typer
 
 from memsluice.errors import InvalidInput
 from memsluice_service.cli.common import Json, open_memory, readable
-from memsluice_service.cli.output import print_json, progress_bar, say
+from memsluice_service.cli.output import print_json, progress_bar, say, warn
 
 
 def export(user: Annotated[str | None, typer.Option("--user", "-u", help="Default: every user.")] = None) -> None:
@@ -46,3 +46,7 @@ def restore(
         print_json(result)
     else:
         say(f"{result.imported:,} turns imported, {result.present:,} present already, {result.erased:,} erased")
+    if result.kept:
+        warn(f"{result.kept:,} turns that the export had erased are stored here, and stay until you `forget` them")
+    if result.conflicts:
+        raise InvalidInput(f"{result.conflicts:,} turns were left out, since their ids are taken by other text here")

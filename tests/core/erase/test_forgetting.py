@@ -1,8 +1,11 @@
+from contextlib import suppress
+
 import pytest
 
-from memsluice import InvalidInput, Memory, NotFound
+from memsluice import InvalidInput, Memory, NotFound, Unavailable
 from memsluice.arrivals import now
 from memsluice.background import Evolution
+from memsluice.dead_letters import ID_TAKEN, letter_for
 from memsluice.engine import Engine
 from memsluice.erase.markers import Marker
 from memsluice.identity import Subject
@@ -204,3 +207,46 @@ def test_a_deleted_memory_is_not_quoted_by_the_message_that_continued_it(memory)
     assert "baroque" in joined.text
     memory.delete(first.id, "ana")
     assert "baroque" not in everything(memory) and "sister" in everything(memory)
+
+
+def test_a_deleted_memory_takes_back_the_name_that_it_lent_to_a_pronoun(memory):
+    memory.remember(said("I moved to Zorbexville. I work there as a nurse."), "ana")
+    moved, nurse = sorted(memory.memories("ana"), key=lambda each: each.text)
+    assert "Zorbexville" in nurse.text
+    memory.delete(moved.id, "ana")
+    assert "zorbexville" not in everything(memory).lower()
+    assert memory.get(nurse.id, "ana").text == "I work there as a nurse."
+
+
+def test_one_turn_can_be_forgotten_even_before_it_arrives(memory):
+    reply, late = said("You mentioned your lupus.", 1, role="assistant"), said("My lupus flared up.", 2)
+    memory.remember([CELLO[0], reply], "ana")
+    assert [memory.forget("ana", turn_id=turn["id"]).turns for turn in (reply, late)] == [1, 0]
+    assert [each.status for each in memory.remember([CELLO[0], reply, late], "ana")] == ["stored", "erased", "erased"]
+    assert "lupus" not in everything(memory)
+
+
+def test_forgetting_a_dialogue_spares_another_dialogues_turn_with_the_same_id(runtime, direct, tenant):
+    store(runtime, [arrival(tenant, "ana", said("I keep a tortoise.", id="1", session_id="kept"))])
+    clash = arrival(tenant, "ana", said("I play the oboe.", id="1", session_id="gone"))
+    runtime.dead_letters.keep(letter_for(clash, "construct", ID_TAKEN, "a topic"))
+    direct.forget("ana", session_id="gone")
+    store(runtime, [clash])
+    assert texts(direct.turns("ana")) == ["I keep a tortoise."] and "oboe" not in everything(direct)
+
+
+@pytest.mark.parametrize("how", ["delete", "tenant"])
+def test_an_erasure_that_fails_half_way_is_finished_by_repeating_it(runtime, direct, tenant, monkeypatch, how):
+    def down(subject):
+        raise Unavailable("Redis is down")
+
+    store(runtime, [arrival(tenant, "ana", CELLO[0])])
+    (quartet,) = direct.memories("ana")
+    erase = direct.backend.forget_tenant if how == "tenant" else lambda: direct.delete(quartet.id, "ana")
+    monkeypatch.setattr(runtime.states, "erase", down)
+    with pytest.raises(Unavailable):
+        erase()
+    monkeypatch.undo()
+    with suppress(NotFound):
+        erase()
+    assert runtime.states.load({Subject(tenant, "ana"): ["none"]})[0].state is None

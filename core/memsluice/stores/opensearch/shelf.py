@@ -23,15 +23,15 @@ class OpenSearchShelf:
         docs = self._connection.get_many(self._alias, [{"_id": f"{kind}:{id}"} for id in ids])
         return {id: doc["_source"]["body"] for id, doc in zip(ids, docs, strict=True) if doc}
 
-    def scan(self, kind: str, owner: str | None) -> Iterator[str]:
+    def scan(self, kind: str, owner: str | None, after: str) -> Iterator[str]:
         filters = [{"term": {"kind": kind}}, *([] if owner is None else [{"term": {"owner": owner}}])]
         body: dict[str, Any] = {"query": {"bool": {"filter": filters}}, "size": _PAGE, "sort": ["id"]}
         while True:
-            hits = self._search(body)["hits"]
+            hits = self._search({**body, "search_after": [after]})["hits"]
             yield from (hit["_source"]["body"] for hit in hits)
             if len(hits) < _PAGE:
                 return
-            body["search_after"] = hits[-1]["sort"]
+            (after,) = hits[-1]["sort"]
 
     def count(self, kind: str) -> int:
         hits = self._search({"query": {"term": {"kind": kind}}, "size": 0, "track_total_hits": True})

@@ -36,7 +36,7 @@ CREATE TABLE periods (
 ) WITHOUT ROWID;
 CREATE VIRTUAL TABLE terms USING fts5 (words, tokenize = 'ascii');
 CREATE TABLE shelf (kind TEXT, id TEXT, owner TEXT NOT NULL, body TEXT NOT NULL, PRIMARY KEY (kind, id));
-CREATE INDEX shelf_by_owner ON shelf (kind, owner);
+CREATE INDEX shelf_by_owner ON shelf (kind, owner, id);
 CREATE TABLE gate_states (subject TEXT PRIMARY KEY, version TEXT NOT NULL, summary TEXT);
 CREATE TABLE gate_lists (
     id INTEGER PRIMARY KEY AUTOINCREMENT, subject TEXT NOT NULL, list TEXT NOT NULL, name TEXT, body TEXT NOT NULL

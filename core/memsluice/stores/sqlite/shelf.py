@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 
 from memsluice.stores.sqlite.database import Database
 
+_PAGE = 100
 _BY_IDS = "kind = ? AND id IN (SELECT value FROM json_each(?))"
 
 
@@ -20,11 +21,16 @@ class SqliteShelf:
         with self._database.transaction() as sql:
             return dict(sql.execute(f"SELECT id, body FROM shelf WHERE {_BY_IDS}", (kind, json.dumps(ids))))
 
-    def scan(self, kind: str, owner: str | None) -> Iterator[str]:
+    def scan(self, kind: str, owner: str | None, after: str) -> Iterator[str]:
         owned, values = ("", [kind]) if owner is None else ("AND owner = ?", [kind, owner])
-        with self._database.transaction() as sql:
-            rows = sql.execute(f"SELECT body FROM shelf WHERE kind = ? {owned} ORDER BY id", values).fetchall()
-        return (body for (body,) in rows)
+        while True:
+            with self._database.transaction() as sql:
+                page = f"SELECT id, body FROM shelf WHERE kind = ? {owned} AND id > ? ORDER BY id LIMIT {_PAGE}"
+                rows = sql.execute(page, [*values, after]).fetchall()
+            yield from (body for _, body in rows)
+            if len(rows) < _PAGE:
+                return
+            after = rows[-1][0]
 
     def count(self, kind: str) -> int:
         with self._database.transaction() as sql:
