@@ -18,6 +18,7 @@ _JUDGED = 4
 _LEAST_COSINE = 0.1
 _COSINE_WITHOUT_KEYWORD = 0.3
 _SHORT_WORDS = 12
+_SHORT_EVENT_WORDS = 7
 _CONFLICT_WITH_STANDING = 0.2
 _CONFLICT_WITH_OTHER = 0.7
 _CONFLICT_OR_REPEAT = 0.85
@@ -101,7 +102,9 @@ def _is_claim(record: Record) -> bool:
 
 def _least_conflict(earlier: Record) -> float:
     """Short standing facts are what changes. Events and long remarks are many, and seldom contradicted as a whole."""
-    standing = earlier.type != "episodic" and len(earlier.statement.split()) <= _SHORT_WORDS
+    # A terse event, like "I moved to Graz", usually stands for the state that it began.
+    longest = _SHORT_EVENT_WORDS if earlier.type == "episodic" else _SHORT_WORDS
+    standing = len(earlier.statement.split()) <= longest
     return _CONFLICT_WITH_STANDING if standing else _CONFLICT_WITH_OTHER
 
 

@@ -14,8 +14,11 @@ from memsluice.settings import Settings
 from memsluice_schemas.messages import Sentence
 
 # Well above a half: retiring a true fact is worse than keeping a stale one.
-SUPERSEDE = 0.75
+SUPERSEDE = 0.65
 MERGE = 0.8
+# The model learned mostly from short statements, and is too sure of itself on long ones.
+SUPERSEDE_IF_LONG = 0.9
+_SHORT_PAIR_WORDS = 20
 
 _NUMBER = regex.compile(r"\d+")
 _OTHER_SCRIPT = regex.compile(r"[\p{L}--\p{Latin}]{2}", regex.V1)
@@ -36,9 +39,11 @@ class LocalJudge:
     def _verdict(self, pair: tuple[Statement, Statement]) -> Verdict:
         earlier, later = pair
         _, supersedes, repeats = cross_encoder().chances(earlier.text, later.text)
-        if (supersedes < SUPERSEDE and repeats < MERGE) or not all(map(self._is_english, pair)):
+        short = len(earlier.text.split()) + len(later.text.split()) <= _SHORT_PAIR_WORDS
+        ends = supersedes >= (SUPERSEDE if short else SUPERSEDE_IF_LONG)
+        if (not ends and repeats < MERGE) or not all(map(self._is_english, pair)):
             return "keep_both"
-        if supersedes >= SUPERSEDE:
+        if ends:
             return "supersede"
         return "keep_both" if other_occasion(earlier, later) or _other_number(earlier, later) else "merge"
 

@@ -15,7 +15,7 @@ from memsluice.vectors import Matrix
 from memsluice_lab.judge.corpus import Vectors
 from memsluice_lab.judge.groups import LABELS, written_groups
 
-NLI_MODEL = "cross-encoder/nli-deberta-v3-xsmall"
+NLI_MODEL = "cross-encoder/nli-MiniLM2-L6-H768"
 _VERDICTS = ("keep_both", "supersede", "merge")
 _TOLERATED = 0.01
 
@@ -33,8 +33,9 @@ def _fine_tuned(earlier: Statement, later: Statement) -> Matrix:
 
 
 def _nli() -> Scorer:
-    import torch
     from transformers import AutoModelForSequenceClassification, AutoTokenizer
+
+    import torch
 
     tokenizer = AutoTokenizer.from_pretrained(NLI_MODEL)
     model = AutoModelForSequenceClassification.from_pretrained(NLI_MODEL).eval()
