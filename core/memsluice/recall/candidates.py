@@ -14,13 +14,15 @@ from memsluice.stores import labels
 from memsluice.stores.index import Census, Search, Where
 from memsluice.text.terms import terms, words
 
-_KEYWORD_HITS = 30
-_DENSE_HITS = 25
-_DIMENSION_HITS = 45
-_DATED_HITS = 20
+# For the default budget.
+_KEYWORD_HITS = 20
+_DENSE_HITS = 16
+_DIMENSION_HITS = 30
+_DATED_HITS = 13
 _COLD_HITS = 5
 _REPLY_HITS = 8
-_SEEDS = 10
+_SEEDS = 7
+_LINKS = 10
 # A fact that changed more often than this is found by the routes alone.
 _MOST_CHANGES = 3
 # People tell of an event in the days after it.
@@ -46,7 +48,7 @@ class Candidates:
         self._vector = vector
         self._encoder = encoder
         self._disabled = disabled
-        self._depth = min(max(budget / 1000, 1), 6) ** 0.6
+        self._depth: float = min(max(budget / 1000, 1), 4) ** 1.2
         self._standing: dict[str, float] = defaultdict(float)
 
     def search(self, with_replies: bool) -> None:
@@ -102,7 +104,7 @@ class Candidates:
             told = period.model_copy(update={"end": min(period.end, date.max - _TOLD_WITHIN) + _TOLD_WITHIN})
             searches += [self._nearest(replace(where, during=span), _DATED_HITS) for span in (period, told)]
         if place := tuple(terms(parsed.dimensions.location or ""))[:8]:
-            searches.append(Search(where, _DATED_HITS // 2, terms=place))
+            searches.append(Search(where, _DATED_HITS, terms=place))
         return searches
 
     def _rank(self, routes: Iterable[list[Entry]]) -> None:
@@ -123,7 +125,7 @@ class Candidates:
         records = [record for entry in seeds for record in entry.records]
         keys += [turn_key_of(record.merged_into) for record in records if record.merged_into]
         if "links" not in self._disabled:
-            keys += [turn_key_of(link.id) for record in records for link in record.links][:_SEEDS]
+            keys += [turn_key_of(link.id) for record in records for link in record.links][:_LINKS]
         routes = (*labels.KEPT, *([labels.route("reply")] if self.with_replies else ()))
         searches = self._by_key([*keys, *self._successors()], (*routes, labels.route("skip")))
         if leads := [labels.follows(entry.key) for entry in (*seeds, *asked)]:

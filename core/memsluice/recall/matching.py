@@ -50,7 +50,7 @@ class Matches:
         rarity = np.array(list(probe.rarity.values()), np.float32)
         self.term_shares = rarity / max(rarity.sum(), 1e-9)
         # Matching half of a long query says more than matching half of a short one.
-        self.term_weights = rarity / max(np.linalg.norm(rarity), 1e-9)
+        self.term_weights = rarity / max(float(np.linalg.norm(rarity)), 1e-9)
         self.counts = np.zeros((len(self.readings), len(rarity)), np.float32)
         held = np.zeros((len(self.passage_worth), len(rarity)), np.float32)
         starts = self.starts.tolist()
@@ -69,8 +69,8 @@ class Matches:
     def _match_meaning(self, probe: Probe) -> None:
         def cosines(rows: Matrix) -> Matrix:
             # einsum runs on this thread. A BLAS call would wake a pool whose spinning slows the encoder.
-            raw: Matrix = np.einsum("ij,j->i", rows, query)
-            return probe.trust * (raw - probe.floor) / (1 - probe.floor)
+            raw = np.einsum("ij,j->i", rows, query)
+            return np.asarray(probe.trust * (raw - probe.floor) / (1 - probe.floor), np.float32)
 
         query = unpack([probe.vector])[0]
         meanings = [reading.meaning(probe.encoder, len(query)) for reading in self.readings]

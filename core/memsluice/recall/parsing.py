@@ -43,6 +43,8 @@ _ORDINAL = regex.compile(r"\b(\d+)(?:st|nd|rd|th)\b")
 _FRAMING = frozenset(
     terms("mention say tell remind remember recall kind type please previous earlier conversation chat ever many much")
 )
+_VAGUE = frozenset(terms("know happen go get talk discuss thing anything everything stored"))
+_ABOUT_ONESELF = regex.compile(r"\babout (?:me|myself|I)\b|\bwho am I\b", regex.I)
 
 
 @dataclass(frozen=True)
@@ -52,6 +54,8 @@ class Parsed:
     vector: bytes
     """The anchor's, from the default encoder."""
     terms: tuple[str, ...]
+    is_open: bool
+    """It names no matter, as in "what did I do last week?"."""
     speakers: tuple[str, ...]
     dimensions: Dimensions
     """What the query gives. What it asks for is in `asked`."""
@@ -65,6 +69,11 @@ class Parsed:
     @cached_property
     def is_personal(self) -> bool:
         return bool(self.speakers or _FIRST_PERSON.search(self.anchor))
+
+    @property
+    def wants_profile(self) -> bool:
+        is_bare = self.is_open and not (self.speakers or self.dimensions.time)
+        return is_bare and bool(_ABOUT_ONESELF.search(self.anchor))
 
     def describe(self) -> dict[str, Any]:
         return {
@@ -90,10 +99,12 @@ def parse(text: str, scope: Scope, encoder: Encoder) -> Parsed:
     (vector,) = encoder.encode([anchor])
     assistant, types = intents_of(anchor, vector)
     period = found.period if found else None
+    is_open = (_FRAMING | _VAGUE).issuperset(terms(subject_matter))
     return Parsed(
         anchor=anchor,
         vector=vector,
-        terms=search_terms(subject_matter) or search_terms(text),
+        terms=() if is_open and period else search_terms(subject_matter) or search_terms(text),
+        is_open=is_open,
         speakers=tuple(dict.fromkeys(naming.speaker for naming in namings)),
         dimensions=dimensions_of(subject_matter, scope.now).model_copy(update={"time": period}),
         asked=next((name for name, pattern in _ASKS.items() if pattern.search(text)), None),
@@ -115,7 +126,7 @@ def search_terms(text: str) -> tuple[str, ...]:
 def _in_first_person(text: str, namings: Sequence[Naming]) -> str:
     """The first speaker named becomes "I", and any other "they"."""
     spans = [(one.start, one.end, one.speaker == namings[0].speaker) for one in namings]
-    pieces, at = [], 0
+    pieces, at = list[str](), 0
     for start, end, is_first in spans or [(*match.span(), True) for match in _THE_USER.finditer(text)]:
         if start < at:
             continue  # two speakers share the name

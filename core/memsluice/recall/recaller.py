@@ -90,19 +90,15 @@ class Recaller:
         self._load_models()
         with metrics.RECALL_SECONDS.time():
             inquiry = self.inquire(subject, query)
+            if inquiry.parsed.wants_profile:
+                return self._profile(inquiry.scope, query).model_copy(update={"degraded": tuple(inquiry.degraded)})
             return _result(inquiry, query)
 
     def profile(self, subject: Subject, query: ProfileQuery) -> Result:
         with metrics.RECALL_SECONDS.time():
             scope = self._scope(subject, query)
             self._manifests.require_readable()
-            entries = fetch_lasting(scope)
-            packer = Packer(scope, entries, query.max_tokens)
-            excerpts = profile_excerpts(self._reader.read(list(entries.values())), scope)
-            packer.fill(excerpts)
-            items = packer.items()
-            context = render(items, packer.header)
-            return Result(context=context, confidence=float(bool(excerpts)), items=items, tokens=packer.tokens)
+            return self._profile(scope, query)
 
     def inquire(self, subject: Subject, query: Query) -> Inquiry:
         """Everything up to the ranking."""
@@ -137,6 +133,15 @@ class Recaller:
         for source in inquiry.fallbacks:
             metrics.FALLBACKS.labels(source).inc()
         return inquiry
+
+    def _profile(self, scope: Scope, query: ProfileQuery) -> Result:
+        entries = fetch_lasting(scope)
+        excerpts = profile_excerpts(self._reader.read(list(entries.values())), scope)
+        packer = Packer(scope, entries, query.max_tokens)
+        packer.fill(excerpts)
+        items = packer.items()
+        context = render(items, packer.header)
+        return Result(context=context, confidence=float(bool(excerpts)), items=items, tokens=packer.tokens)
 
     def _load_models(self) -> None:
         """Before the clock starts: a first load can take longer than any deadline."""
@@ -181,7 +186,7 @@ class Recaller:
             # A skipped turn that holds much of the query must not hide behind a middling match.
             allowed |= matches.coverage >= _COLD_COVERAGE
         inquiry.rows = relevant_rows(inquiry.ranking, allowed)
-        inquiry.confidence = confidence_of(inquiry.ranking, inquiry.rows, candidates.total)
+        inquiry.confidence = confidence_of(inquiry.ranking, inquiry.rows, candidates.total, inquiry.parsed.is_open)
         if inquiry.confidence < _HOPELESS:
             inquiry.rows = inquiry.rows[np.argsort(-inquiry.ranking.scores[inquiry.rows], kind="stable")[:_GUESSES]]
 

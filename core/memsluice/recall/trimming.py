@@ -65,7 +65,7 @@ def relevant_rows(ranking: Ranking, allowed: np.ndarray) -> np.ndarray:
         | (signals.get("time", 0) >= _IN_PERIOD)
     )
     rows = np.flatnonzero(related & allowed)
-    return rows[scores[rows] >= scores[rows].max(initial=-np.inf) - _WIDEST_GAP]
+    return np.asarray(rows[scores[rows] >= scores[rows].max(initial=-np.inf) - _WIDEST_GAP])
 
 
 def excerpts_of(ranking: Ranking, rows: np.ndarray, scope: Scope, budget: int) -> Iterator[Excerpt]:
@@ -94,22 +94,14 @@ def excerpts_of(ranking: Ranking, rows: np.ndarray, scope: Scope, budget: int) -
             if scope.shows(passage.record) and (not groups or is_worth_it[start + position]):
                 ended = bool(passage.record and passage.record.superseded_at(scope.as_of))
                 groups.setdefault(ended, []).append(passage)
-        priority, allowance = float(priorities[row]), 0.15 + 0.6 * float(chances[row])
-        burst = (before[row], after[row])
-        # The second group is not what the turn was found for.
-        return [
-            Excerpt(
-                row,
-                reading,
-                passages,
-                float(scores[row]),
-                priority - _SUPERSEDED_PENALTY * ended - _ASIDE_PENALTY * at,
-                allowance,
-                ended,
-                burst,
-            )
-            for at, (ended, passages) in enumerate(groups.items())
-        ]
+        score, priority = float(scores[row]), float(priorities[row])
+        allowance, burst = 0.15 + 0.6 * float(chances[row]), (before[row], after[row])
+        found: list[Excerpt] = []
+        for ended, passages in groups.items():
+            # A second group is not what the turn was found for.
+            penalty = _SUPERSEDED_PENALTY * ended + _ASIDE_PENALTY * len(found)
+            found.append(Excerpt(row, reading, passages, score, priority - penalty, allowance, ended, burst))
+        return found
 
     def by_priority(excerpt: Excerpt) -> float:
         return -excerpt.priority

@@ -16,6 +16,7 @@ from memsluice.recall.confidence import evidence_of
 from memsluice.recall.learned import FORMAT, INTENTS, intent_features
 from memsluice.settings import Settings
 from memsluice_lab.recall.fitting import Array, fit_choices, fit_classes, save_weights, softmax
+from memsluice_lab.utility.examples import own_examples
 from memsluice_schemas.recall import Query
 from memsluice_schemas.turns import Turn
 
@@ -100,6 +101,8 @@ def _fit_curve(features: Array, known: Array) -> Array:
 def _ask_memories(statements: list[Statement], topics: list[str]) -> list[tuple[dict[str, float], bool, str]]:
     """For each query: the evidence, whether the memory holds its answer, and its topic."""
     chooser, asked = random.Random(0), []
+    # Talk that states nothing about its speaker, to bring some of the memories to a real size.
+    chatter = sorted({one.text for one in own_examples() if one.english and not one.lasting and len(one.text) > 40})
     with tempfile.TemporaryDirectory() as folder:
         engine = open_engine(Settings(data=Path(folder), opensearch_url=None, llm_url=None))
         with closing(engine):
@@ -110,6 +113,11 @@ def _ask_memories(statements: list[Statement], topics: list[str]) -> list[tuple[
                     Turn(user_id=user, id=one.topic, session_id=one.topic, text=one.text, remember="always")
                     for one in held
                 ]
+                small_talk = chooser.sample(chatter, 12 * size if number % 3 == 2 else 0)
+                turns += [
+                    Turn(user_id=user, id=str(place), session_id=str(place // 20), text=text, remember="always")
+                    for place, text in enumerate(small_talk)
+                ]
                 list(ingest(engine, turns))
                 absent = [one for one in statements if one.topic not in present]
                 for statement in held + chooser.sample(absent, min(len(absent), size + 1)):
@@ -117,6 +125,6 @@ def _ask_memories(statements: list[Statement], topics: list[str]) -> list[tuple[
                         query = Query(user_id=user, query=text)
                         inquiry = engine.runtime.recaller.inquire(Subject(engine.tenant, user), query)
                         ranking, rows = inquiry.ranking, inquiry.rows
-                        evidence = evidence_of(ranking, rows, size) if ranking and len(rows) else {}
+                        evidence = evidence_of(ranking, rows, len(turns)) if ranking and len(rows) else {}
                         asked.append((evidence, statement in held, statement.topic))
     return asked

@@ -71,7 +71,7 @@ def ask(engine: Engine, conversation: Conversation) -> list[Asked]:
     """The conversation must be stored already."""
     asked = []
     for question in conversation.questions:
-        query = Query(user_id=conversation.id, query=question.question, now=question.now)
+        query = Query(user_id=conversation.id, query=question.question, now=question.now, max_tokens=2000)
         ranking = engine.runtime.recaller.inquire(Subject(engine.tenant, conversation.id), query).ranking
         if ranking and question.evidence:
             kept = ~ranking.matches.is_cold

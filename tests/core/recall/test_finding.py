@@ -82,6 +82,21 @@ def test_when_it_happened_outranks_when_it_was_said(memory):
     assert "record fair" in memory.recall("Which fair did I go to last week?", "u", now=day(107)).items[0].text
 
 
+def test_an_open_question_is_answered_by_its_days_or_by_the_profile(memory):
+    memory.remember([*life(), said("I descaled the kettle today.", 100)], "u")
+    week = memory.recall("What did I do last week?", "u", now=day(107))
+    assert "kettle" in week.items[0].text and week.confidence >= 0.5
+    assert memory.recall("What did I do last week?", "u", now=day(200)).confidence < 0.5
+    everything = memory.recall("What do you know about me?", "u", now=day(107))
+    assert everything.items == memory.profile("u", now=day(107), max_tokens=1000).items != ()
+
+
+def test_a_code_is_found_with_confidence(memory):
+    memory.remember([*life(), said("The garage finally ordered my new clutch, which they file under qx7741.", 9)], "u")
+    result = memory.recall("QX7741", "u")
+    assert "clutch" in result.items[0].text and result.confidence >= 0.5
+
+
 def test_a_time_that_is_asked_for_is_no_constraint(memory):
     memory.remember([said("I repainted the porch yesterday.", 5)], "u")
     result = memory.recall("When did I repaint the porch?", "u", explain=True)
