@@ -21,7 +21,6 @@ def evidence_of(ranking: Ranking, rows: np.ndarray, total: int) -> dict[str, flo
     stated = np.maximum(stated, 0.55 * matches.best(matches.passage_coverage) ** 2)
     return {
         "dense": float(np.maximum(stated, 0.9 * ranking.signals["question"])[best].max()),
-        "coverage": float(matches.coverage[best].max()),
         "size": math.log(1 + min(total, 2000)),
         "bias": 1.0,
     }

@@ -4,6 +4,8 @@ import math
 from collections import Counter
 from datetime import timedelta
 
+import regex
+
 from memsluice.entry import Entry
 from memsluice.evolve.weights import load_weights
 from memsluice.recall.passages import Passage, Reading
@@ -17,6 +19,9 @@ _NEWEST = 200
 _NEWEST_OF_A_TOPIC = 25
 # What an assistant can least afford not to know.
 _VITAL_TOPICS = frozenset(("identity", "health", "diet", "instruction", "home", "work", "family", "partner"))
+_KINDS = {"fact": 1.5, "profile": 1.2, "milestone": 1.2}
+_FIRST_PERSON = regex.compile(r"(?:I|my|we|our)\b", regex.I)
+_POINTS_BACK = regex.compile(r"\b(?:it|this|that|these|those|them|they|you)\b", regex.I)
 _LASTING = Where().having(labels.memory_type("fact"), labels.memory_type("profile"))
 
 
@@ -56,7 +61,12 @@ def _belongs(passage: Passage, reading: Reading, scope: Scope) -> bool:
 def _importance(passage: Passage) -> float:
     record = passage.record
     assert record is not None
-    is_lasting = record.edited or any(one.label in ("fact", "profile", "milestone") for one in passage.sentences)
-    is_vital = not _VITAL_TOPICS.isdisjoint(record.tags[:1])
+    kind = 1.0 if record.edited else max((_KINDS.get(one.label, 0) for one in passage.sentences), default=0.5)
+    # A statement with one topic is clearly about it. A vague one gets two, or none.
+    is_clear = len(record.tags) == 1
+    is_vital = is_clear and record.tags[0] in _VITAL_TOPICS
+    stands_alone = bool(_FIRST_PERSON.match(passage.text)) - bool(_POINTS_BACK.search(passage.text))
+    detail = 0.3 * min(len(record.dimensions.keywords), 2) - 0.03 * max(passage.words - 15, 0)
     repeated = math.log1p(len(record.repeats) + bool(record.merged_into))
-    return passage.worth + is_lasting + 0.7 * is_vital + 0.5 * repeated - record.passing - 0.02 * passage.words
+    sure = -math.log(max(1 - passage.worth, 0.002)) / 3
+    return sure + kind + 0.6 * (is_clear + is_vital + stands_alone) + detail + 0.5 * repeated - record.passing
