@@ -2,17 +2,20 @@
 
 import threading
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from typing import Protocol
 
 from memsluice.arrivals import Arrival
 from memsluice.background import Evolution, Extraction, Sweeper
 from memsluice.dead_letters import letter_for
+from memsluice.gate.state import Reading
 from memsluice.guard import Guard, LocalAttempts
 from memsluice.identity import Subject
 from memsluice.runtime import Runtime
 from memsluice_schemas.api import Check
 
+_BATCH = 100
 _STOP_SECONDS = 5
 
 
@@ -43,11 +46,16 @@ class InlinePipeline:
 
     def submit(self, arrivals: Sequence[Arrival]) -> None:
         self._runtime.manifests.require_writable()
-        size = self._runtime.settings.batch_size
-        for at in range(0, len(arrivals), size):
-            with self._writing:
-                batch = {str(place): arrival for place, arrival in enumerate(arrivals[at : at + size])}
-                self._guard.run(batch, self._store, self._set_aside)
+        batches = [arrivals[at : at + _BATCH] for at in range(0, len(arrivals), _BATCH)]
+        # The encoder needs no interpreter lock, so it reads later batches while this thread stores earlier ones.
+        with ThreadPoolExecutor(1) as ahead:
+            readings = [ahead.submit(self._runtime.critic.read, batch) for batch in batches]
+            for batch, reading in zip(batches, readings, strict=True):
+                # If reading failed, the guarded attempt reads again and finds the turn to blame.
+                read = None if reading.exception() else reading.result()
+                with self._writing:
+                    named = {str(place): arrival for place, arrival in enumerate(batch)}
+                    self._guard.run(named, partial(self._store, read), self._set_aside)
         subjects = dict.fromkeys(arrival.subject for arrival in arrivals)
         if self._runtime.settings.llm_url:
             self.start()[0].stored(subjects)
@@ -83,9 +91,9 @@ class InlinePipeline:
             for running in (sweeper, extraction.scheduler, evolution.scheduler):
                 running.stop(_STOP_SECONDS)
 
-    def _store(self, arrivals: list[Arrival]) -> None:
+    def _store(self, read: Reading | None, arrivals: list[Arrival]) -> None:
         # A taken id needs no dead letter here: the caller is waiting, and its receipt says so.
-        self._runtime.constructor.store(self._runtime.critic.route(arrivals))
+        self._runtime.constructor.store(self._runtime.critic.route(arrivals, read))
 
     def _set_aside(self, arrivals: list[Arrival], cause: str) -> None:
         for arrival in arrivals:

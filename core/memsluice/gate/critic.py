@@ -8,7 +8,7 @@ from memsluice.arrivals import Arrival, conflicts
 from memsluice.construct.embedding import Embedder
 from memsluice.erase.admission import Admission
 from memsluice.gate.policy import decide, notes_of
-from memsluice.gate.state import GateState
+from memsluice.gate.state import GateState, Reading
 from memsluice.gate.tails import TailReader, advance
 from memsluice.gate.utility import Assessment, UtilityJudge, Utterance
 from memsluice.identity import Subject
@@ -40,8 +40,11 @@ class Critic:
         self._settings = settings
 
     @retry_on_conflict
-    def route(self, arrivals: Sequence[Arrival]) -> list[ConstructJob]:
-        """A job for each turn that is neither stored already nor erased. A redelivery gets its first decision."""
+    def route(self, arrivals: Sequence[Arrival], read: Reading | None = None) -> list[ConstructJob]:
+        """A job for each turn that is neither stored already nor erased. A redelivery gets its first decision.
+
+        `read` is what `Critic.read` gave for them, if the caller has read ahead.
+        """
         distinct: dict[tuple[Subject, str], Arrival] = {}
         for arrival in arrivals:
             distinct.setdefault((arrival.subject, _delivery(arrival)), arrival)
@@ -60,7 +63,7 @@ class Critic:
                 # Construction owns the turn, and reports that its id is taken.
                 jobs.append(_job(arrival, Routed(decision=Decision(route="ignore"), sequence=0, before=()), ()))
 
-        sentences = self._read([arrival for own in new.values() for arrival in own if _is_gated(arrival.turn)])
+        sentences = read or self.read([arrival for own in new.values() for arrival in own])
         for subject, own in new.items():
             jobs += self._route_subject(checkouts[subject], own, sentences)
         if changed := [checkout for checkout in checkouts.values() if checkout.newly_routed]:
@@ -70,18 +73,18 @@ class Critic:
                 _measure(routed.decision)
         return jobs
 
-    def _read(self, arrivals: Sequence[Arrival]) -> dict[str, tuple[Sentence, ...]]:
+    def read(self, arrivals: Sequence[Arrival]) -> Reading:
         """Each text's embedded sentences, which travel on in the job so that nothing embeds them again."""
-        spans = {arrival.turn.text: split_sentences(arrival.turn.text) for arrival in arrivals}
+        spans = {
+            arrival.turn.text: split_sentences(arrival.turn.text) for arrival in arrivals if _is_gated(arrival.turn)
+        }
         vectors = iter(self._embedder.base.encode([text[start:end] for text in spans for start, end in spans[text]]))
         return {
             text: tuple(Sentence(start=start, end=end, vector=next(vectors)) for start, end in spans[text])
             for text in spans
         }
 
-    def _route_subject(
-        self, checkout: Checkout, arrivals: list[Arrival], sentences: dict[str, tuple[Sentence, ...]]
-    ) -> list[ConstructJob]:
+    def _route_subject(self, checkout: Checkout, arrivals: list[Arrival], sentences: Reading) -> list[ConstructJob]:
         state = checkout.state = checkout.state or self._rebuild(checkout.subject)
         tails = TailReader(state.summary)
         utterances = []

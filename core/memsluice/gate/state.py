@@ -6,7 +6,11 @@ from typing import Literal
 from pydantic import BaseModel, Field
 
 from memsluice_schemas.fields import Model
+from memsluice_schemas.messages import Sentence
 from memsluice_schemas.turns import Role
+
+# Each text's embedded sentences.
+Reading = dict[str, tuple[Sentence, ...]]
 
 MAX_NOTES = 128
 MAX_NOTE_CHARS = 400
