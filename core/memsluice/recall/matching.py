@@ -43,7 +43,7 @@ class Matches:
         self._match_terms(probe)
         self._match_meaning(probe)
 
-    def best(self, of_passages: Matrix) -> Matrix:
+    def best(self, of_passages: np.ndarray) -> Matrix:
         return np.maximum.reduceat(of_passages, self.starts)
 
     def _match_terms(self, probe: Probe) -> None:
