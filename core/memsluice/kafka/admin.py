@@ -7,7 +7,12 @@ from dataclasses import dataclass
 from aiokafka import AIOKafkaConsumer, TopicPartition
 from aiokafka.admin import AIOKafkaAdminClient, NewTopic
 from aiokafka.admin.config_resource import ConfigResource, ConfigResourceType
-from aiokafka.errors import TopicAlreadyExistsError, UnknownTopicOrPartitionError, for_code
+from aiokafka.errors import (
+    GroupCoordinatorNotAvailableError,
+    TopicAlreadyExistsError,
+    UnknownTopicOrPartitionError,
+    for_code,
+)
 
 from memsluice.errors import Misconfigured
 from memsluice.kafka.connection import REQUEST_SECONDS, LoopThread, client_options
@@ -118,6 +123,9 @@ class Admin:
                     # In this order, a group that is keeping up never seems to be behind the first offset.
                     first = await consumer.beginning_offsets(partitions)
                     committed = await client.list_consumer_group_offsets(topics.group(stage), partitions=partitions)
+                    # While the coordinator loads, aiokafka drops the error and answers with no offsets.
+                    if len(committed) < len(partitions):
+                        raise GroupCoordinatorNotAvailableError
                     end = await consumer.end_offsets(partitions)
                     found[stage] = {
                         each.partition: Progress(first[each], max(0, committed[each].offset), end[each])

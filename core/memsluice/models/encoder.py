@@ -4,6 +4,7 @@ import threading
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache
+from pathlib import Path
 from typing import Any, Protocol, TypeVar
 
 import numpy as np
@@ -30,10 +31,15 @@ class Encoder(Protocol):
 
 def minilm_file(name: str) -> str:
     """The local path of one of the default encoder's files, downloaded the first time."""
+    from huggingface_hub.constants import HF_HUB_CACHE
+
+    # Importing the downloader just to be told this path would take a quarter of a one-off recall.
+    cached = Path(HF_HUB_CACHE, f"models--{MINILM_REPO.replace('/', '--')}", "snapshots", MINILM_REVISION, name)
+    if cached.is_file():
+        return str(cached)
     from huggingface_hub import hf_hub_download
 
     try:
-        # With a pinned revision, a cached file is used without asking the hub.
         return hf_hub_download(MINILM_REPO, name, revision=MINILM_REVISION)
     except Exception as error:
         raise Unavailable(
