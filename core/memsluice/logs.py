@@ -29,5 +29,7 @@ def configure(level: str) -> None:
     # Libraries log the messages they handle below WARNING, so only our own loggers may go lower.
     logging.basicConfig(level=logging.WARNING, handlers=[handler], force=True)
     logging.captureWarnings(True)
+    # In an outage it logs twenty lines a second. The stages name the outage themselves.
+    logging.getLogger("aiokafka").setLevel(logging.CRITICAL)
     for package in ("memsluice", "memsluice_workers", "memsluice_streams", "memsluice_service"):
         logging.getLogger(package).setLevel(level.upper())
