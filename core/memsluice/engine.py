@@ -151,7 +151,7 @@ class Engine:
         return api.Page[DeadLetter](items=page[: request.limit], cursor=page[-2].id if more else None)
 
     def dead_letter(self, request: api.LetterRef) -> DeadLetter:
-        letter = self.runtime.dead_letters.drawer.get(request.id).get(request.id)
+        letter = self.runtime.dead_letters.drawer.find(request.id)
         if letter is None or letter.tenant != self.tenant:
             raise NotFound("there is no dead letter with that id")
         return letter

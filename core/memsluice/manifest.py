@@ -32,7 +32,7 @@ class Manifests:
     @cachedmethod(lambda self: self._cache, lock=lambda self: self._lock)
     def current(self) -> Manifest:
         """A store with no manifest is new, and takes this process's model."""
-        manifest = self._drawer.get(_ID).get(_ID)
+        manifest = self._drawer.find(_ID)
         if manifest is None:
             manifest = Manifest(encoder=self._encoder)
             self._drawer.put(_ID, manifest)

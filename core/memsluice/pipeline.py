@@ -8,6 +8,7 @@ from typing import Protocol
 
 from memsluice.arrivals import Arrival
 from memsluice.background import Evolution, Extraction, Sweeper
+from memsluice.chunks import chunks
 from memsluice.dead_letters import letter_for
 from memsluice.gate.state import Reading
 from memsluice.guard import Guard, LocalAttempts
@@ -46,7 +47,7 @@ class InlinePipeline:
 
     def submit(self, arrivals: Sequence[Arrival]) -> None:
         self._runtime.manifests.require_writable()
-        batches = [arrivals[at : at + _BATCH] for at in range(0, len(arrivals), _BATCH)]
+        batches = list(chunks(arrivals, _BATCH))
         # The encoder needs no interpreter lock, so it reads later batches while this thread stores earlier ones.
         with ThreadPoolExecutor(1) as ahead:
             readings = [ahead.submit(self._runtime.critic.read, batch) for batch in batches]

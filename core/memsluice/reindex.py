@@ -2,8 +2,8 @@
 
 import time
 from collections.abc import Callable
-from itertools import islice
 
+from memsluice.chunks import chunks
 from memsluice.manifest import RECHECK_SECONDS, Manifest
 from memsluice.runtime import Runtime
 from memsluice.stores import labels
@@ -29,8 +29,7 @@ def reindex(runtime: Runtime, progress: Callable[[int, int], None] = lambda done
     while left := index.count(None, stale):
         total = done + left
         for subject in scan_subjects(index, stale):
-            entries = scan(index, subject, stale)
-            while batch := list(islice(entries, _AT_ONCE)):
+            for batch in chunks(scan(index, subject, stale), _AT_ONCE):
                 # One that was changed meanwhile is not written, and is found again by the next pass.
                 done += sum(entry is not None for entry in index.write(runtime.embedder.complete(batch)))
                 progress(done, total)

@@ -39,7 +39,7 @@ def replay(runtime: Runtime, pipeline: Pipeline, tenant: str, letter: DeadLetter
         if stored and conflicts(stored, arrival):
             raise InvalidInput("its id is taken by a turn with other text: replay it as a corrected turn with a new id")
         pipeline.submit([arrival])
-        failed_again = runtime.dead_letters.drawer.get(letter.id).get(letter.id) != letter
+        failed_again = runtime.dead_letters.drawer.find(letter.id) != letter
         if not failed_again:
             runtime.dead_letters.drawer.delete(letter.id)
     (receipt,) = look_up(runtime, subject, [turn_id])

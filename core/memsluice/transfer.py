@@ -113,7 +113,7 @@ def _checked(entry: Entry) -> Entry:
 
 def _import_letter(runtime: Runtime, letter: DeadLetter) -> None:
     """Letters of all tenants share one space of ids."""
-    taken = runtime.dead_letters.drawer.get(letter.id).get(letter.id)
+    taken = runtime.dead_letters.drawer.find(letter.id)
     if taken and taken.tenant != letter.tenant:
         letter = letter.model_copy(update={"id": digest(letter.id, letter.tenant, size=8)})
     runtime.dead_letters.keep(letter)

@@ -23,6 +23,8 @@ Answer = TypeVar("Answer")
 
 # A revoked key stops working within this time.
 RECHECK_SECONDS = 5
+# A key's id is the start of its hash.
+_ID_CHARS = 12
 _RANKS: dict[Scope, int] = {"read": 0, "write": 1, "admin": 2}
 
 
@@ -79,7 +81,7 @@ class Keys:
     def create(self, tenant: str, scope: Scope, name: str | None) -> tuple[str, ApiKey]:
         secret = f"msk_{secrets.token_urlsafe(32)}"
         hashed = _hash(secret)
-        key = build(ApiKey, id=hashed[:12], name=name, tenant=tenant, scope=scope, created_at=now(), hash=hashed)
+        key = build(ApiKey, id=hashed[:_ID_CHARS], name=name, tenant=tenant, scope=scope, created_at=now(), hash=hashed)
         self._drawer.put(key.id, key)
         return secret, key
 
@@ -87,7 +89,7 @@ class Keys:
         return sorted(self._drawer.scan(), key=lambda key: key.created_at)
 
     def revoke(self, id: str) -> None:
-        if not self._drawer.get(id):
+        if self._drawer.find(id) is None:
             raise NotFound("there is no key with that id; see `memsluice keys list`")
         self._drawer.delete(id)
 
@@ -98,5 +100,5 @@ class Keys:
         hashed, admin = _hash(secret), self._settings.admin_key
         if admin and hmac.compare_digest(hashed, _hash(admin.get_secret_value())):
             return ApiKey(id="admin", tenant=self._settings.tenant, scope="admin", created_at=now())
-        key = self._by_id.get(hashed[:12], lambda: self._drawer.get(hashed[:12]).get(hashed[:12]))
+        key = self._by_id.get(hashed[:_ID_CHARS], lambda: self._drawer.find(hashed[:_ID_CHARS]))
         return key if key and hmac.compare_digest(key.hash, hashed) else None

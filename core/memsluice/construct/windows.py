@@ -6,6 +6,7 @@ An open window is just stored turns that await extraction, so it is searchable a
 from collections import defaultdict
 from collections.abc import Sequence
 
+from memsluice.chunks import chunks
 from memsluice.construct.embedding import Embedder
 from memsluice.construct.records import count_records, evolves_at_once, with_records
 from memsluice.entry import Entry
@@ -44,7 +45,7 @@ class Windows:
         size = self._settings.window_turns
         closed, waits = [], [self._index.search_lag] if len(waiting) == _TURNS_AT_ONCE else []
         for turns in dialogues.values():
-            for window in (turns[at : at + size] for at in range(0, len(turns), size)):
+            for window in chunks(turns, size):
                 # In a backlog turns keep coming, so the subject is never idle and its windows fill up.
                 urgent = any(evolves_at_once(entry.decision) for entry in window)
                 patience = self._settings.window_idle_seconds * (_EVOLVE_HASTE if urgent else 1)

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 
+from memsluice.chunks import chunks
 from memsluice.construct.embedding import Embedder
 from memsluice.construct.records import attributed
 from memsluice.entry import Entry, Record
@@ -65,10 +66,9 @@ class Editor:
         going = [(entry, record) for entry in sources.values() for record in entry.records if record.id in ids]
         words = {term for entry, record in going for term in terms(entry.text[record.start : record.end])}
         self._index.refresh()
-        following = list(map(labels.follows, sources))
         near = list(sources.values())
-        for at in range(0, len(following), _LABELS_AT_ONCE):
-            near += scan(self._index, subject, Where().having(*following[at : at + _LABELS_AT_ONCE]))
+        for following in chunks(map(labels.follows, sources), _LABELS_AT_ONCE):
+            near += scan(self._index, subject, Where().having(*following))
 
         def shares_its_span(entry: Entry, record: Record) -> bool:
             return any(

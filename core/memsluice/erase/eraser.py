@@ -2,9 +2,10 @@
 
 from collections.abc import Collection, Iterable
 from datetime import datetime
-from itertools import chain, islice
+from itertools import chain
 
 from memsluice.arrivals import now
+from memsluice.chunks import chunks
 from memsluice.dead_letters import DeadLetters
 from memsluice.erase.markers import Marker, Markers, bury, reserve
 from memsluice.evolve.references import detach_all
@@ -81,7 +82,7 @@ class Eraser:
         keys: set[str] = set()
         memories = 0
         covered = (entry for entry in scan(self._index, subject, where) if entry.received_at <= cut_off)
-        while doomed := list(islice(covered, _BURIED_AT_ONCE)):
+        for doomed in chunks(covered, _BURIED_AT_ONCE):
             ids = {record.id for entry in doomed for record in entry.records}
             # Pointers from turns that stay go first in case this fails, and again after in case evolution added some.
             if where != Where():

@@ -69,7 +69,7 @@ class Markers:
 
     def place(self, tenant: str, marker: Marker) -> None:
         id = _id(tenant, marker.user_id, marker.dialogue)
-        standing = self._drawer.get(id).get(id)
+        standing = self._drawer.find(id)
         if standing is None or standing.erased_at < marker.erased_at:
             self._drawer.put(id, marker, owner=tenant)
 

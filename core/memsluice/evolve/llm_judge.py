@@ -4,6 +4,7 @@ from typing import Literal
 
 from pydantic import BaseModel
 
+from memsluice.chunks import chunks
 from memsluice.evolve.repeats import Pairs, judge_distinct
 from memsluice.evolve.verdicts import Verdict
 from memsluice.models.llm import LanguageModel
@@ -36,8 +37,7 @@ class LlmJudge:
         return judge_distinct(pairs, self._verdicts)
 
     def _verdicts(self, pairs: Pairs) -> list[Verdict]:
-        batches = (pairs[start : start + MAX_PAIRS] for start in range(0, len(pairs), MAX_PAIRS))
-        return [verdict for batch in batches for verdict in self._ask(batch)]
+        return [verdict for batch in chunks(pairs, MAX_PAIRS) for verdict in self._ask(batch)]
 
     def _ask(self, pairs: Pairs) -> list[Verdict]:
         shown = [[(side.time.date().isoformat() if side.time else "", side.text) for side in pair] for pair in pairs]

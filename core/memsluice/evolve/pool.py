@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from memsluice.chunks import chunks
 from memsluice.entry import Entry, Record
 from memsluice.stores import labels
 from memsluice.stores.index import Index, Search, Where, scan
@@ -35,8 +36,8 @@ def fetch_pool(index: Index, batch: Sequence[Entry]) -> list[Placed]:
         searches = [search for placed in new for search in _searches(placed.record, where)]
         found = [
             entry
-            for at in range(0, len(searches), _SEARCHES_AT_ONCE)
-            for hits in index.search(subject, searches[at : at + _SEARCHES_AT_ONCE]).hits
+            for chunk in chunks(searches, _SEARCHES_AT_ONCE)
+            for hits in index.search(subject, chunk).hits
             for entry in hits
         ]
     entries = {entry.key: entry for entry in (*found, *batch)}

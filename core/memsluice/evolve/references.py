@@ -2,6 +2,7 @@
 
 from collections.abc import Collection
 
+from memsluice.chunks import chunks
 from memsluice.entry import Entry, Record
 from memsluice.identity import Subject
 from memsluice.stores import labels
@@ -35,7 +36,6 @@ def _detached(record: Record, gone: Collection[str]) -> Record:
 def detach_all(index: Index, subject: Subject, gone: set[str]) -> None:
     if gone:
         index.refresh()
-    ids = sorted(gone)
-    for at in range(0, len(ids), _IDS_AT_ONCE):
-        where = Where().having(*map(labels.refers_to, ids[at : at + _IDS_AT_ONCE]))
+    for ids in chunks(sorted(gone), _IDS_AT_ONCE):
+        where = Where().having(*map(labels.refers_to, ids))
         update(index, subject, [entry.key for entry in scan(index, subject, where)], lambda each: detached(each, gone))

@@ -39,6 +39,9 @@ class Drawer(Generic[Document]):
         found = self.shelf.get(self.kind, ids) if ids else {}
         return {id: self.model.model_validate_json(body) for id, body in found.items()}
 
+    def find(self, id: str) -> Document | None:
+        return self.get(id).get(id)
+
     def scan(self, owner: str | None = None, after: str = "") -> Iterator[Document]:
         return map(self.model.model_validate_json, self.shelf.scan(self.kind, owner, after))
 

@@ -3,12 +3,12 @@
 import json
 from collections.abc import Iterator
 from contextlib import suppress
-from itertools import islice
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
+from memsluice.chunks import chunks
 from memsluice.errors import InvalidInput
 from memsluice.messages import build
 from memsluice.sdk import BaseMemory
@@ -101,8 +101,7 @@ def _recall_batch(memory: BaseMemory, file: Path, defaults: dict[str, Any], as_j
     """A bad line gets an error object in its place, so that results stay level with queries."""
     all_valid = True
     with readable(file) as path:
-        lines = _queries(path, defaults)
-        while chunk := list(islice(lines, _QUERIES_AT_ONCE)):
+        for chunk in chunks(_queries(path, defaults), _QUERIES_AT_ONCE):
             queries = tuple(each for each in chunk if isinstance(each, Query))
             results = iter(memory.backend.recall_batch(QueryBatch(queries=queries)) if queries else ())
             for each in chunk:
