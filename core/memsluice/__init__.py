@@ -27,10 +27,19 @@ __all__ = [
     "Unavailable",
 ]
 
+_LAZY = {
+    "AsyncClient": "async_sdk",
+    "AsyncMemory": "async_sdk",
+    "AsyncProducer": "async_sdk",
+    "BaseMemory": "sdk",
+    "Client": "sdk",
+    "Memory": "sdk",
+    "Producer": "producer",
+}
+
 
 def __getattr__(name: str) -> Any:
     """Loaded on first use, so that importing any one module of the package stays cheap."""
-    if name not in __all__:
+    if name not in _LAZY:
         raise AttributeError(f"module 'memsluice' has no attribute {name!r}")
-    module = "async_sdk" if name.startswith("Async") else "producer" if name == "Producer" else "sdk"
-    return getattr(import_module(f"memsluice.{module}"), name)
+    return getattr(import_module(f"memsluice.{_LAZY[name]}"), name)

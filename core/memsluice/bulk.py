@@ -71,9 +71,10 @@ def consolidate(backend: Backend, user_ids: list[str]) -> None:
     failed: dict[str, int] = {}
 
     def left() -> int:
+        nonlocal user_ids, causes
         backlogs = {user_id: backend.consolidate(api.SubjectRef(user_id=user_id)) for user_id in user_ids}
-        user_ids[:] = [user_id for user_id, backlog in backlogs.items() if backlog.pending]
-        causes[:] = [backlog.error for backlog in backlogs.values() if backlog.error]
+        user_ids = [user_id for user_id, backlog in backlogs.items() if backlog.pending]
+        causes = [backlog.error for backlog in backlogs.values() if backlog.error]
         failed.update((user_id, backlog.failed) for user_id, backlog in backlogs.items())
         return sum(backlog.pending for backlog in backlogs.values())
 
@@ -123,8 +124,9 @@ def _landed(backend: Backend, batch: tuple[Turn, ...]) -> list[Receipt]:
     receipts: list[Receipt] = []
 
     def unsearchable() -> int:
+        nonlocal receipts
         # Nothing stored is published again. Only the turn itself shows whether its id was taken by other text.
-        receipts[:] = _paced(backend, api.Publish(turns=batch, wait=True))
+        receipts = _paced(backend, api.Publish(turns=batch, wait=True))
         return sum(receipt.status == "pending" for receipt in receipts)
 
     for step in (left, unsearchable):

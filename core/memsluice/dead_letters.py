@@ -37,6 +37,10 @@ def letter_for(arrival: Arrival, stage: Stage, cause: str, origin: str) -> DeadL
     )
 
 
+def receipt_error(letter: DeadLetter) -> str:
+    return f"{letter.cause}; run `memsluice dead replay {letter.id}`"
+
+
 class DeadLetters:
     def __init__(self, index: Index, shelf: Shelf, markers: Markers) -> None:
         self._index = index
@@ -72,7 +76,7 @@ class DeadLetters:
             for entry in entries
         ]
         kept = [letter for letter in letters if self.keep(letter)]
-        causes = {letter.origin: f"{cause}; run `memsluice dead replay {letter.id}`" for letter in kept}
+        causes = {letter.origin: receipt_error(letter) for letter in kept}
         update(
             self._index,
             entries[0].subject,

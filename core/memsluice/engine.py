@@ -11,16 +11,15 @@ from memsluice import browse, intake, transfer
 from memsluice.arrivals import now
 from memsluice.entry import Record
 from memsluice.erase.markers import Marker
-from memsluice.erase.masking import REMOVED
 from memsluice.errors import InvalidInput, NotFound, Unavailable
 from memsluice.health import health
-from memsluice.identity import Subject, turn_key_of
+from memsluice.identity import Subject
 from memsluice.pipeline import InlinePipeline, Pipeline
 from memsluice.replay import replay
 from memsluice.runtime import Runtime, cluster_runtime, embedded_runtime
 from memsluice.settings import Settings
 from memsluice.stores import labels
-from memsluice.stores.index import Where, get_live, scan_subjects
+from memsluice.stores.index import Where, scan_subjects
 from memsluice.text.secrets import mask
 from memsluice.views import memory_view
 from memsluice_schemas import api
@@ -96,13 +95,7 @@ class Engine:
         try:
             subject, head = self._fact(request)
         except NotFound:
-            # An earlier try may have removed the record and then failed.
-            subject = self._subject(request.user_id)
-            if any(
-                REMOVED in each.text
-                for each in get_live(self.runtime.index, subject, [turn_key_of(request.id)]).values()
-            ):
-                self.runtime.editor.finish(subject, {request.id})
+            self.runtime.editor.resume_deletion(self._subject(request.user_id), request.id)
             raise
         erased = self.runtime.editor.delete(subject, head)
         self._rejudge(subject)

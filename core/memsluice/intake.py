@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 
 from memsluice.arrivals import Arrival, arrive, as_message, conflicts, exchange_of, now, with_ids
-from memsluice.dead_letters import ID_TAKEN, letter_id
+from memsluice.dead_letters import ID_TAKEN, letter_id, receipt_error
 from memsluice.entry import Entry
 from memsluice.errors import Unavailable
 from memsluice.identity import Subject, digest
@@ -88,7 +88,7 @@ def _receipt(arrival: Arrival, entry: Entry | None, first: Arrival) -> Receipt:
 def _failed(subject: Subject, id: str, letter: DeadLetter | None) -> Receipt | None:
     if letter is None:
         return None
-    return bare_receipt(subject, id, "failed", f"{letter.cause}; run `memsluice dead replay {letter.id}`")
+    return bare_receipt(subject, id, "failed", receipt_error(letter))
 
 
 def _wait(runtime: Runtime, arrivals: list[Arrival], patient: bool) -> list[Receipt]:

@@ -4,7 +4,7 @@ import threading
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 from memsluice.arrivals import Arrival
 from memsluice.background import Evolution, Extraction, Sweeper
@@ -36,6 +36,12 @@ class Pipeline(Protocol):
     def close(self) -> None: ...
 
 
+class Background(NamedTuple):
+    extraction: Extraction
+    evolution: Evolution
+    sweeper: Sweeper
+
+
 class InlinePipeline:
     """Turns are searchable when `submit` returns. Only work that needs an LLM is left to the background."""
 
@@ -43,7 +49,7 @@ class InlinePipeline:
         self._runtime = runtime
         self._guard = Guard("construct", LocalAttempts())
         self._writing = threading.Lock()
-        self._background: tuple[Extraction, Evolution, Sweeper] | None = None
+        self._background: Background | None = None
 
     def submit(self, arrivals: Sequence[Arrival]) -> None:
         self._runtime.manifests.require_writable()
@@ -59,7 +65,7 @@ class InlinePipeline:
                     self._guard.run(named, partial(self._store, read), self._set_aside)
         subjects = dict.fromkeys(arrival.subject for arrival in arrivals)
         if self._runtime.settings.llm_url:
-            self.start()[0].stored(subjects)
+            self.start().extraction.stored(subjects)
             return
         for subject in subjects:
             self._runtime.backlog.evolve(subject, consolidate=True)
@@ -70,14 +76,14 @@ class InlinePipeline:
             pass
         self._runtime.backlog.evolve(subject, consolidate=True)
 
-    def start(self) -> tuple[Extraction, Evolution, Sweeper]:
+    def start(self) -> Background:
         """Begin background work. A process that only reads never pays for it."""
         with self._writing:
             if self._background is None:
                 evolution = Evolution(self._runtime)
                 extraction = Extraction(self._runtime, then=evolution.scheduler.wake)
-                sweep = partial(_sweep, extraction, evolution)
-                self._background = extraction, evolution, Sweeper(sweep, self._runtime.settings.consolidate_seconds)
+                sweeper = Sweeper(partial(_sweep, extraction, evolution), self._runtime.settings.consolidate_seconds)
+                self._background = Background(extraction, evolution, sweeper)
             return self._background
 
     def require_ready(self) -> None:

@@ -22,28 +22,37 @@ def replay(runtime: Runtime, pipeline: Pipeline, tenant: str, letter: DeadLetter
     """The letter is dropped only once its turn is durable again, and comes back if the turn fails again."""
     if letter.stage in ("extract", "evolve") and letter.user_id and letter.turn_id:
         subject, turn_id = Subject(tenant, letter.user_id), letter.turn_id
-        work = "extraction" if letter.stage == "extract" else "evolution"
-
-        def reopened(entry: Entry) -> Entry:
-            return entry.replace(awaiting=work, failed=False, error=None) if entry.failed else entry
-
-        update(runtime.index, subject, [letter.origin], reopened)
-        runtime.dead_letters.drawer.delete(letter.id)
-        pipeline.catch_up(subject)
+        _reopen(runtime, pipeline, subject, letter)
     else:
-        # It keeps its first time of entry, so an erasure since then still covers it.
         turn = as_message(_turn(letter, corrected), tenant)
-        arrival = arrive(turn, letter.received_at, runtime.settings.mask_secrets)
-        subject, turn_id = arrival.subject, turn.id
-        (stored,) = runtime.index.get([(subject, arrival.key)])
-        if stored and conflicts(stored, arrival):
-            raise InvalidInput("its id is taken by a turn with other text: replay it as a corrected turn with a new id")
-        pipeline.submit([arrival])
-        failed_again = runtime.dead_letters.drawer.find(letter.id) != letter
-        if not failed_again:
-            runtime.dead_letters.drawer.delete(letter.id)
+        subject, turn_id = Subject(tenant, turn.user_id), turn.id
+        _resubmit(runtime, pipeline, turn, letter)
     (receipt,) = look_up(runtime, subject, [turn_id])
     return bare_receipt(subject, turn_id, "pending") if receipt.status == "unknown" else receipt
+
+
+def _reopen(runtime: Runtime, pipeline: Pipeline, subject: Subject, letter: DeadLetter) -> None:
+    """The turn is stored, and only its background work failed."""
+    work = "extraction" if letter.stage == "extract" else "evolution"
+
+    def reopened(entry: Entry) -> Entry:
+        return entry.replace(awaiting=work, failed=False, error=None) if entry.failed else entry
+
+    update(runtime.index, subject, [letter.origin], reopened)
+    runtime.dead_letters.drawer.delete(letter.id)
+    pipeline.catch_up(subject)
+
+
+def _resubmit(runtime: Runtime, pipeline: Pipeline, turn: TurnMessage, letter: DeadLetter) -> None:
+    # It keeps its first time of entry, so an erasure since then still covers it.
+    arrival = arrive(turn, letter.received_at, runtime.settings.mask_secrets)
+    (stored,) = runtime.index.get([(arrival.subject, arrival.key)])
+    if stored and conflicts(stored, arrival):
+        raise InvalidInput("its id is taken by a turn with other text: replay it as a corrected turn with a new id")
+    pipeline.submit([arrival])
+    failed_again = runtime.dead_letters.drawer.find(letter.id) != letter
+    if not failed_again:
+        runtime.dead_letters.drawer.delete(letter.id)
 
 
 def _turn(letter: DeadLetter, corrected: Turn | None) -> Turn:

@@ -122,7 +122,9 @@ def _import_letter(runtime: Runtime, letter: DeadLetter) -> None:
 def _outcome(entry: Entry, stored: Entry | None, refused: bool) -> str:
     if stored is None:
         return "erased" if refused else "imported"
-    return "erased" if stored.erased else "present" if stored.content_hash == entry.content_hash else "conflicts"
+    if stored.erased:
+        return "erased"
+    return "present" if stored.content_hash == entry.content_hash else "conflicts"
 
 
 def _import_entries(runtime: Runtime, entries: list[Entry]) -> Counter[str]:

@@ -18,6 +18,7 @@ from memsluice_schemas.messages import ConstructJob, Sentence
 
 # A reply is found by its keywords and through the turn that it answers, so one vector of its opening is enough.
 _REPLY_OPENING_CHARS = 500
+_TURN_FIELDS = ("tenant", "user_id", "id", "session_id", "role", "speaker", "time", "text", "metadata")
 
 
 class Constructor:
@@ -88,9 +89,6 @@ class Constructor:
         earlier = (known.get((arrival.subject, key)) for key in reversed(job.before))
         drafts = extract_local(entry, [each for each in earlier if each and not each.erased])
         return with_records(entry, drafts, self._settings)
-
-
-_TURN_FIELDS = ("tenant", "user_id", "id", "session_id", "role", "speaker", "time", "text", "metadata")
 
 
 def _is_kept(job: ConstructJob) -> bool:

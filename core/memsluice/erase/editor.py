@@ -7,7 +7,7 @@ from memsluice.construct.embedding import Embedder
 from memsluice.construct.records import attributed
 from memsluice.entry import Entry, Record
 from memsluice.erase.eraser import Eraser
-from memsluice.erase.masking import without_words
+from memsluice.erase.masking import REMOVED, without_words
 from memsluice.evolve.references import detach_all
 from memsluice.extract.dimensions import dimensions_of
 from memsluice.identity import Subject, turn_key_of
@@ -30,6 +30,11 @@ class Editor:
         ids = {head.id, *(repeat.id for repeat in head.repeats)}
         self._rewrite(subject, head, lambda entry: _without_records(entry, ids))
         return Erased(memories=len(ids))
+
+    def resume_deletion(self, subject: Subject, id: str) -> None:
+        """For a record that is gone: an earlier try may have removed it and then failed."""
+        if any(REMOVED in entry.text for entry in get_live(self._index, subject, [turn_key_of(id)]).values()):
+            self.finish(subject, {id})
 
     def edit(self, subject: Subject, head: Record, text: str) -> None:
         """The memory keeps its id and its place in time. The old words go as in a deletion, and it is judged anew."""

@@ -22,7 +22,10 @@ def _mask(entry: Entry, target: Record) -> Entry:
     shift = len(REMOVED) - (end - start)
 
     def moved(offset: int, inside: int) -> int:
-        return offset if offset <= start else offset + shift if offset >= end else inside
+        """Where an offset lies once the span is masked. One within the span goes to `inside`."""
+        if offset <= start:
+            return offset
+        return offset + shift if offset >= end else inside
 
     sentences: list[Sentence] = []
     for sentence in entry.sentences:

@@ -36,6 +36,7 @@ _ROLE_WORDS = {
     "tool": "tool function functioncall functionresponse observation toolcall toolresult toolresponse",
 }
 _ROLES = {word: role for role, words in _ROLE_WORDS.items() for word in words.split()}
+SPOKEN = ("text", "prompt", "reply")
 _TAKEN_AS_THEY_ARE = ("user_id", "session_id", "id", "metadata", "remember")
 _BOT_NAME = re.compile(r"(?:[ _-]bot|Bot|[Aa]ssistant)$")
 _CLOCK_ONLY = re.compile(r"\d{1,2}:\d\d")
@@ -59,9 +60,8 @@ def columns(names: tuple[str, ...]) -> dict[str, str]:
         return next((synonym for synonym in _SYNONYMS[field].split() if synonym in unused), None)
 
     is_exchange = first("prompt") and first("reply") and not first("role") and first("text") not in ("text", "content")
-    for field in (*(("prompt", "reply") if is_exchange else ("text",)), *_SYNONYMS):
-        if field in found or (field in ("text", "prompt", "reply") and (field == "text") == bool(is_exchange)):
-            continue
+    spoken = ("prompt", "reply") if is_exchange else ("text",)
+    for field in (*spoken, *(field for field in _SYNONYMS if field not in SPOKEN)):
         if synonym := first(field):
             found[field] = unused.pop(synonym)
     return found

@@ -11,7 +11,7 @@ from typing import Any
 
 from memsluice.errors import InvalidInput
 from memsluice.importers.records import BadRecord, Draft, ReadOptions
-from memsluice.importers.rows import columns, holds_dialogue, plain, row_drafts
+from memsluice.importers.rows import SPOKEN, columns, holds_dialogue, plain, row_drafts
 from memsluice.importers.source import MAX_LINE_CHARS, Source
 
 _SEPARATORS = ",;\t|"
@@ -19,7 +19,6 @@ _LINES_ABOVE_HEADER = 30
 _MAX_HEADER_CHARS = 20_000
 # How databases and data frames write an empty cell.
 _NULLS = frozenset({"NULL", "null", "\\N", "NaN", "nan", "NaT", "None", "N/A", "n/a", "#N/A"})
-_SPOKEN = ("text", "prompt", "reply")
 
 
 @dataclass(frozen=True)
@@ -71,7 +70,7 @@ def _split(line: str, separator: str, quoted: bool = True) -> list[str]:
 
 
 def _cell(field: str, cell: str) -> Any:
-    if field in _SPOKEN:
+    if field in SPOKEN:
         return cell
     if cell in _NULLS:
         return None
