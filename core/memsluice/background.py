@@ -119,7 +119,7 @@ class Evolution:
 
 
 class Sweeper:
-    """Calls `sweep` now and then at an interval, until stopped."""
+    """Calls `sweep` at once, and again every `seconds` until stopped."""
 
     def __init__(self, sweep: Callable[[], None], seconds: float) -> None:
         self._sweep = sweep

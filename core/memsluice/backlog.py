@@ -57,8 +57,9 @@ class Backlog:
 
     def evolve(self, subject: Subject, consolidate: bool) -> None:
         """Evolve what the critic asked for and, when consolidating, the short-term tier too."""
-        # During a reindex, older facts cannot all be compared yet. The sweep comes back to these.
-        if self._manifests.require_readable():
+        reindexing = self._manifests.require_readable()
+        if reindexing:
+            # Older facts cannot all be compared yet. The sweep comes back to these.
             return
         work: tuple[Work, ...] = ("evolution", "consolidation") if consolidate else ("evolution",)
         where, after = Where().having(*map(labels.awaiting, work)), None

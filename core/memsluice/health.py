@@ -3,11 +3,11 @@
 from typing import get_args
 
 from memsluice.errors import MemsluiceError
-from memsluice.identity import Subject
 from memsluice.pipeline import Pipeline
 from memsluice.runtime import Runtime
 from memsluice.stores import labels
 from memsluice.stores.index import Where
+from memsluice.stores.state import ping
 from memsluice_schemas.api import Check, Health
 from memsluice_schemas.turns import Route, Work
 
@@ -30,7 +30,7 @@ def health(runtime: Runtime, pipeline: Pipeline) -> Health:
         checks.append(Check(name="dead letters", ok=not dead, detail=advice))
     if cluster:
         try:
-            runtime.states.shadow(Subject("", ""))
+            ping(runtime.states)
             checks.append(Check(name="Redis", ok=True, detail="answers"))
         except MemsluiceError as error:
             checks.append(Check(name="Redis", ok=False, detail=str(error)))

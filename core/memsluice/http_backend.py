@@ -10,7 +10,7 @@ import httpx
 from pydantic import BaseModel, TypeAdapter
 from tenacity import RetryCallState, Retrying, retry_if_exception_type, stop_before_delay
 
-from memsluice.errors import STATUS_CODES, MemsluiceError, Unavailable
+from memsluice.errors import STATUS_CODES, Forbidden, InvalidInput, MemsluiceError, Unavailable
 from memsluice_schemas import api
 from memsluice_schemas.memories import MemoryView
 from memsluice_schemas.messages import DeadLetter
@@ -21,7 +21,15 @@ Answer = TypeVar("Answer")
 
 DEFAULT_URL = "http://127.0.0.1:8420"
 
-_ERRORS = {status: error for error, status in STATUS_CODES.items()}
+_ERRORS: dict[int, type[MemsluiceError]] = {
+    **{status: error for error, status in STATUS_CODES.items()},
+    # These come from the web framework or a proxy.
+    400: InvalidInput,
+    401: Forbidden,
+    413: InvalidInput,
+    502: Unavailable,
+    504: Unavailable,
+}
 _adapter = cache(TypeAdapter)
 
 
@@ -42,13 +50,13 @@ class HttpBackend:
         )
 
     def publish(self, request: api.Publish) -> list[Receipt]:
-        return self._change("POST", "/turns", request, list[Receipt])
+        return self._insist("POST", "/turns", request, list[Receipt])
 
     def receipts(self, request: api.ReceiptQuery) -> list[Receipt]:
-        return self._change("POST", "/receipts", request, list[Receipt])
+        return self._insist("POST", "/receipts", request, list[Receipt])
 
     def consolidate(self, request: api.SubjectRef) -> api.Backlog:
-        return self._change("POST", "/consolidate", request, api.Backlog)
+        return self._insist("POST", "/consolidate", request, api.Backlog)
 
     def recall(self, request: Query) -> Result:
         return self._ask("POST", "/recall", request, Result)
@@ -75,19 +83,19 @@ class HttpBackend:
         return self._ask("GET", "/memory/history", request, list[MemoryView])
 
     def edit(self, request: api.MemoryEdit) -> MemoryView:
-        return self._change("PATCH", "/memory", request, MemoryView)
+        return self._insist("PATCH", "/memory", request, MemoryView)
 
     def delete(self, request: api.MemoryRef) -> api.Erased:
         return self._ask("DELETE", "/memory", request, api.Erased)
 
     def forget(self, request: api.Forget) -> api.Erased:
-        return self._change("POST", "/forget", request, api.Erased)
+        return self._insist("POST", "/forget", request, api.Erased)
 
     def forget_tenant(self) -> api.Erased:
-        return self._change("DELETE", "/tenant", None, api.Erased)
+        return self._insist("DELETE", "/tenant", None, api.Erased)
 
     def lift_erasure(self, request: api.Scope) -> api.Erased:
-        return self._change("DELETE", "/erasures", request, api.Erased)
+        return self._insist("DELETE", "/erasures", request, api.Erased)
 
     def export(self, request: api.Scope) -> Iterator[dict[str, Any]]:
         row: dict[str, Any] = {}
@@ -99,7 +107,7 @@ class HttpBackend:
             raise Unavailable("the export was cut short")
 
     def restore(self, request: api.Rows) -> api.Imported:
-        return self._change("POST", "/import", request, api.Imported)
+        return self._insist("POST", "/import", request, api.Imported)
 
     def dead_letters(self, request: api.Paging) -> api.Page[DeadLetter]:
         return self._ask("GET", "/dead-letters", request, api.Page[DeadLetter])
@@ -119,8 +127,8 @@ class HttpBackend:
     def close(self) -> None:
         self._http.close()
 
-    def _change(self, method: str, path: str, request: BaseModel | None, answer: type[Answer]) -> Answer:
-        """For what is safe to repeat and worth waiting for. A recall is not: a chat would rather go on without."""
+    def _insist(self, method: str, path: str, request: BaseModel | None, answer: type[Answer]) -> Answer:
+        """Retries what is safe to repeat and worth waiting for. A recall is not: a chat would rather go on without."""
         return self._retrying.copy()(lambda: self._ask(method, path, request, answer))
 
     def _ask(self, method: str, path: str, request: BaseModel | None, answer: type[Answer]) -> Answer:
@@ -148,7 +156,7 @@ def _error(response: httpx.Response) -> MemsluiceError:
         detail = api.Problem.model_validate_json(response.read()).detail
     except ValueError:
         detail = f"HTTP {status} from something that is not a memsluice server"
-    kind = _ERRORS.get({400: 422, 401: 403, 413: 422, 502: 503, 504: 503}.get(status, status), MemsluiceError)
+    kind = _ERRORS.get(status, MemsluiceError)
     error = kind(detail)
     if isinstance(error, Unavailable) and response.headers.get("Retry-After", "").isdigit():
         error.retry_after = float(response.headers["Retry-After"])

@@ -54,7 +54,7 @@ RECALL_SECONDS = Histogram("memsluice_recall_seconds", "Time to answer a recall"
 BATCH_SECONDS = Histogram("memsluice_batch_seconds", "Time to process a batch", ["stage"], buckets=_SECONDS)
 
 LAG = Gauge("memsluice_consumer_lag", "Uncommitted messages on this process's partitions", ["stage"])
-BACKLOG_AGE = Gauge("memsluice_backlog_age_seconds", "Age of the oldest of those messages", ["stage"])
+BACKLOG_AGE = Gauge("memsluice_backlog_age_seconds", "Age of the oldest message in the batch in hand", ["stage"])
 AWAITING = Gauge("memsluice_awaiting_turns", "Stored turns with background work to come, in the whole index", ["work"])
 RETENTION = Gauge("memsluice_topic_retention_seconds", "How long the consumed topic keeps a message")
 READY = Gauge("memsluice_ready", "1 while the process can do its work", ["stage"])

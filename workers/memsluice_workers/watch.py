@@ -7,9 +7,10 @@ from datetime import datetime
 from memsluice import metrics
 from memsluice.arrivals import now
 from memsluice.errors import Unavailable
-from memsluice.identity import Subject, digest
+from memsluice.identity import digest
 from memsluice.kafka.admin import Admin
 from memsluice.runtime import Runtime
+from memsluice.stores.state import ping
 from memsluice_schemas.messages import DeadLetter, Stage
 from memsluice_workers.inbox import Delivery
 
@@ -40,7 +41,7 @@ class Watch:
 
     def look(self) -> None:
         self._runtime.manifests.require_writable()
-        self._runtime.states.shadow(Subject("", ""))
+        ping(self._runtime.states)
         progress = self._admin.progress(self._stage)[self._stage]
         self.partition_count = len(progress)
         metrics.LAG.labels(self._stage).set(sum(progress[each].lag for each in self._partitions() if each in progress))

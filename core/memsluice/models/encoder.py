@@ -8,11 +8,10 @@ from pathlib import Path
 from typing import Any, Protocol, TypeVar
 
 import numpy as np
-from numpy.typing import NDArray
 
 from memsluice.errors import Misconfigured, Unavailable
 from memsluice.settings import DEFAULT_ENCODER
-from memsluice.vectors import Matrix, pack
+from memsluice.vectors import pack
 
 MINILM_REPO = "Xenova/all-MiniLM-L6-v2"
 MINILM_REVISION = "751bff37182d3f1213fa05d7196b954e230abad9"
@@ -44,7 +43,7 @@ def minilm_file(name: str) -> str:
     except Exception as error:
         raise Unavailable(
             f"could not download {MINILM_REPO} (23 MB, needed once): {error}. Run `memsluice models download` "
-            "where huggingface.co can be reached, and point HF_HOME at the result"
+            "where Hugging Face can be reached, and point HF_HOME at the result"
         ) from error
 
 
@@ -93,18 +92,11 @@ class MiniLm:
         vectors = dict(zip(distinct, spread(self._embed, distinct, self.threads), strict=True))
         return [vectors[text] for text in texts]
 
-    def token_states(self, ids: NDArray[np.int64], segments: NDArray[np.int64] | None = None) -> Matrix:
-        """The last layer's vector for each token of one sequence."""
-        feed = {
-            "input_ids": ids[None],
-            "attention_mask": np.ones_like(ids)[None],
-            "token_type_ids": (np.zeros_like(ids) if segments is None else segments)[None],
-        }
-        states: Matrix = self._session.run(None, feed)[0][0]
-        return states
-
     def _embed(self, text: str) -> bytes:
-        return pack(self.token_states(np.array(self.tokenizer.encode(text).ids, dtype=np.int64)).sum(axis=0))
+        ids = np.array([self.tokenizer.encode(text).ids], dtype=np.int64)
+        feed = {"input_ids": ids, "attention_mask": np.ones_like(ids), "token_type_ids": np.zeros_like(ids)}
+        token_states = self._session.run(None, feed)[0][0]
+        return pack(token_states.sum(axis=0))
 
 
 def sentence_transformers_library(purpose: str) -> Any:

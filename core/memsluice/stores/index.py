@@ -20,6 +20,8 @@ from memsluice_schemas.turns import Work
 Position = tuple[int, int, str]
 Address = tuple[Subject, str]
 
+_PAGE = 500
+
 
 def microseconds(instant: datetime) -> int:
     return (instant - datetime(1970, 1, 1, tzinfo=UTC)) // timedelta(microseconds=1)
@@ -123,16 +125,16 @@ def scan(
     index: Index, subject: Subject, where: Where = Where(), newest_first: bool = False, after: Position | None = None
 ) -> Iterator[Entry]:
     while True:
-        entries = index.page(subject, where, 500, after, newest_first)
+        entries = index.page(subject, where, _PAGE, after, newest_first)
         yield from entries
-        if len(entries) < 500:
+        if len(entries) < _PAGE:
             return
         after = position_of(entries[-1])
 
 
 def scan_subjects(index: Index, where: Where = Where(), tenant: str | None = None) -> Iterator[Subject]:
     after = None
-    while subjects := index.subjects(where, tenant, 500, after):
+    while subjects := index.subjects(where, tenant, _PAGE, after):
         yield from subjects
         after = subjects[-1]
 

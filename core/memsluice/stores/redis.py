@@ -119,8 +119,9 @@ class RedisStateStore:
                 raise WriteConflict("another critic changed the subject's state")
 
     def shadow(self, subject: Subject) -> list[ShadowTurn]:
+        _, _, shadow, _, _ = self.keys(subject)
         with _outages():
-            bodies = self._impatient.lrange(self.keys(subject)[2], 0, -1)
+            bodies = self._impatient.lrange(shadow, 0, -1)
         return [ShadowTurn.model_validate_json(body) for body in bodies]
 
     def erase(self, subject: Subject) -> None:

@@ -60,3 +60,8 @@ class StateStore(Protocol):
         """Drop the subject's state, and fail the commit of anyone who has it checked out."""
 
     def close(self) -> None: ...
+
+
+def ping(states: StateStore) -> None:
+    """Raises if the store does not answer."""
+    states.shadow(Subject("", ""))

@@ -46,7 +46,7 @@ def delete(engine: Writer, memory: Annotated[api.MemoryRef, InUrl()]) -> api.Era
 
 @router.post("/forget")
 def forget(engine: Writer, request: api.Forget) -> api.Erased:
-    """Erase a user, or one of their dialogues, for good."""
+    """Erase a user, a dialogue or a turn for good."""
     return engine.forget(request)
 
 

@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from memsluice.runtime import Runtime
 
 User = Annotated[str, typer.Option("--user", "-u", help="Whose memory.")]
+OptionalUser = Annotated[str | None, typer.Option("--user", "-u", help="Whose memory.")]
 Json = Annotated[bool, typer.Option("--json", help="Print JSON, an object a line.")]
 Yes = Annotated[bool, typer.Option("--yes", "-y", help="Do not ask first.")]
 

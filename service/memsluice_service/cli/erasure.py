@@ -6,15 +6,14 @@ import typer
 
 from memsluice.messages import build
 from memsluice_schemas.api import Scope
-from memsluice_service.cli.common import Json, Yes, confirm, open_memory
+from memsluice_service.cli.common import Json, OptionalUser, Yes, confirm, open_memory
 from memsluice_service.cli.output import print_json, say
 
-OneUser = Annotated[str | None, typer.Option("--user", "-u", help="Whose memory.")]
 Everyone = Annotated[bool, typer.Option("--all-users", help="The whole tenant. Needs an admin key.")]
 
 
 def forget(
-    user: OneUser = None,
+    user: OptionalUser = None,
     session: Annotated[str | None, typer.Option(help="Only this dialogue.")] = None,
     turn: Annotated[str | None, typer.Option(help="Only the turn with this id.")] = None,
     everyone: Everyone = False,
@@ -36,7 +35,7 @@ def forget(
         say(f"erased {erased.turns:,} turns and {erased.memories:,} memories")
 
 
-def lift_erasure(user: OneUser = None, everyone: Everyone = False, yes: Yes = False) -> None:
+def lift_erasure(user: OptionalUser = None, everyone: Everyone = False, yes: Yes = False) -> None:
     """Let erased turns be stored again, by a resend, an import or a replay of the topics. Needs an admin key."""
     confirm(f"Let the erased turns of {_describe(user, everyone)} be stored again?", yes)
     with open_memory() as memory:

@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 import typer
 
 from memsluice import bulk
-from memsluice_schemas.memories import MemoryView
+from memsluice_schemas.memories import MemoryType, MemoryView
 from memsluice_service.cli.common import Json, User, Yes, confirm, open_memory
 from memsluice_service.cli.output import print_json, print_table, progress_bar, say
 
@@ -19,7 +19,7 @@ memory = typer.Typer(help="List, inspect, edit and delete single memories.")
 def list_memories(
     user: User,
     status: Annotated[Literal["current", "superseded", "merged", "any"], typer.Option(help="Which.")] = "current",
-    type: Annotated[Literal["fact", "episodic", "profile"] | None, typer.Option(help="Only this type.")] = None,
+    type: Annotated[MemoryType | None, typer.Option(help="Only this type.")] = None,
     session: Annotated[str | None, typer.Option(help="Only this dialogue.")] = None,
     limit: Annotated[int, typer.Option(min=1, help="The most to list.")] = 100,
     as_json: Json = False,

@@ -14,7 +14,7 @@ from memsluice.messages import build
 from memsluice.sdk import BaseMemory
 from memsluice_schemas.api import QueryBatch
 from memsluice_schemas.recall import Query, Result
-from memsluice_service.cli.common import Json, User, open_memory, readable
+from memsluice_service.cli.common import Json, OptionalUser, User, open_memory, readable
 from memsluice_service.cli.output import print_json, print_table, say, warn
 
 AsOf = Annotated[str | None, typer.Option(metavar="TIME", help="Answer as things stood then.")]
@@ -25,7 +25,7 @@ _QUERIES_AT_ONCE = 50
 
 def recall(
     query: Annotated[str | None, typer.Argument(help="A question, or keywords.")] = None,
-    user: Annotated[str | None, typer.Option("--user", "-u", help="Whose memory.")] = None,
+    user: OptionalUser = None,
     now: Annotated[str | None, typer.Option(metavar="TIME", help='Anchors "last week".')] = None,
     as_of: AsOf = None,
     max_tokens: MaxTokens = 1000,
