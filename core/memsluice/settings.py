@@ -36,7 +36,7 @@ class Settings(BaseSettings):
         default_factory=lambda: user_data_path("memsluice"),
         description="The embedded store's folder. Default: memsluice in your user data folder.",
     )
-    url: HttpUrl | None = Field(None, description="A server for the CLI and the MCP server to talk to instead.")
+    url: HttpUrl | None = Field(None, description="A server for `Client`, the CLI and the MCP server to talk to.")
     api_key: SecretStr | None = Field(None, description="The key for that server.")
     tenant: Tenant = Field(DEFAULT_TENANT, description="The tenant of the embedded engine and of keyless requests.")
 

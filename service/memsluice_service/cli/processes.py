@@ -21,7 +21,9 @@ def serve(
 
 
 def init(
-    partitions: Annotated[int | None, typer.Option(min=1, help="Of each new topic. Default: 12.")] = None,
+    partitions: Annotated[
+        int | None, typer.Option(min=1, help="Of each new topic. Default: MEMSLUICE_PARTITIONS.")
+    ] = None,
 ) -> None:
     """Create the topics and the indexes. Safe to repeat."""
     settings = require_cluster(load_settings(**({"partitions": partitions} if partitions else {})))
