@@ -26,7 +26,8 @@ _RELATIONS: dict[Kind, str] = {
         puppies pups kittens turtles snakes""",
 }
 _KIND_OF = {word: kind for kind, words in _RELATIONS.items() for word in words.split()}
-_NAME = r"(?-i:(?:(?:Dr|Mr|Mrs|Ms|Prof)\.?\ )?\p{Lu}\p{Ll}++(?:[\ -]\p{Lu}\p{Ll}++)?+)"
+_TITLE = r"(?:Dr|Mr|Mrs|Ms|Prof)\.?\ "
+_NAME = rf"(?-i:(?:{_TITLE})?\p{{Lu}}\p{{Ll}}++(?:[\ -]\p{{Lu}}\p{{Ll}}++)?+)"
 # With a name after it, any word like "plumber" or "schoolmate" is a person.
 _ROLE = r"(?!older|newer|computer|router|printer|silver)\p{L}{2,}(?:er|or|ist|ian|mate|friend|man|son)"
 _BEFORE_A_NAME = r"""(?:with|met|saw|told|asked|married|dating|named|called|texted|invited|rang|phoned|emailed|helped
@@ -44,7 +45,7 @@ _MENTION = regex.compile(
         (?P<relation>{"|".join(sorted(_KIND_OF, key=len, reverse=True))}
           |{_ROLE}(?=,?\ {_NAME}))(?:-in-law)?)(?![\p{{L}}-])
       (?!\ (?:appointment|appt|visit|bill|food|shower|group|job|role|position|training|course|loan|card|id|number)s?\b)
-      (?:(?:,|['’]s\ name\ is|,?\ (?:is\ |who['’]s\ )?(?:called|named))?\ (?P<name>{_NAME})
+      (?:(?:,|['’]s\ name\ is|,?\ (?:is\ |who['’]s\ )?(?:called|named)|\ is(?=\ {_TITLE}))?\ (?P<name>{_NAME})
         |\ (?:is\ )?(?:called|named)\ (?P<name>\p{{L}}+)|\ (?P<name>(?-i:\p{{Ll}}{{3,}}))(?=\ {_HUMAN_VERB}))?
     | (?<=\b{_BEFORE_A_NAME}\ )(?P<name>{_NAME})
     | (?P<name>{_NAME})(?=\ {_HUMAN_VERB})
