@@ -5,11 +5,14 @@ judge needs no download of its own.
 """
 
 from functools import cache
+from hashlib import blake2b
 from pathlib import Path
+from threading import Lock
 from typing import Any
 from zlib import crc32
 
 import numpy as np
+from cachetools import LRUCache
 
 from memsluice.errors import Misconfigured
 from memsluice.evolve.weights import Weights, load_weights
@@ -17,6 +20,7 @@ from memsluice.models.encoder import MINILM_REPO, minilm_file, onnx_session
 from memsluice.vectors import Matrix
 
 MAX_TOKENS = 128
+REMEMBERED_PAIRS = 8192
 # Like the encoder's own weights, these leave a bit unused: 8-bit products overflow on older CPUs.
 _LARGEST_WEIGHT = 63
 
@@ -55,9 +59,22 @@ class CrossEncoder:
         self._tokenizer = pair_tokenizer()
         self._session = onnx_session(_adapted_model(adapter))
         self._head, self._head_bias = adapter["head"], adapter["head_bias"]
+        self._known: LRUCache[bytes, Matrix] = LRUCache(REMEMBERED_PAIRS)
+        self._lock = Lock()
 
     def chances(self, earlier: str, later: str) -> Matrix:
-        """Of keep both, supersede and merge. Pairs run singly: quantisation would let a batch's pairs interact."""
+        """Of keep both, supersede and merge. Recent pairs are remembered by a hash, so that no text is held."""
+        key = blake2b(repr((earlier, later)).encode(), digest_size=16).digest()
+        with self._lock:
+            chances = self._known.get(key)
+        if chances is None:
+            chances = self.read(earlier, later)
+            with self._lock:
+                self._known[key] = chances
+        return chances
+
+    def read(self, earlier: str, later: str) -> Matrix:
+        """Runs the model. Pairs run singly: quantisation would let a batch's pairs interact."""
         encoding = self._tokenizer.encode(earlier.replace("’", "'"), later.replace("’", "'"))
         if encoding.overflowing:
             # The part that does not fit could reverse the meaning.

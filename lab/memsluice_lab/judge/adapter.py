@@ -16,6 +16,8 @@ _BASE = "sentence-transformers/all-MiniLM-L6-v2"
 _RANK = 16
 _BATCH = 32
 _LEARNING_RATE = 1.5e-3
+_REFINING_RATE = 6e-4
+_REFINED_SHARE = 0.6
 
 
 def _batches(pairs: list[Pair], random: Random) -> Iterator[tuple[list[Any], list[int]]]:
@@ -60,7 +62,8 @@ def _layout() -> Weights:
     return layout
 
 
-def train_adapter(epochs: list[list[Pair]], random: Random) -> Weights:
+def train_adapter(epochs: list[list[Pair]], random: Random, start: Weights | None = None) -> Weights:
+    """From nothing, or more gently from the adapter `start`."""
     import torch
     from peft import LoraConfig, inject_adapter_in_model
     from transformers import AutoModel, get_linear_schedule_with_warmup
@@ -76,10 +79,19 @@ def train_adapter(epochs: list[list[Pair]], random: Random) -> Weights:
         layer.lora_B.float()
         layer.cast_input_dtype_enabled = False
     head = torch.nn.Linear(5 * base.config.hidden_size, len(LABELS))
+    # Views of the trained tensors, as they are stored.
+    weights = {"head": head.weight.detach().T, "head_bias": head.bias.detach()}
+    for name, layer in adapted.items():
+        weights[f"{name}.down"] = layer.lora_A.default.weight.detach().T
+        weights[f"{name}.up"] = layer.lora_B.default.weight.detach().T
+    if start:
+        for name, weight in weights.items():
+            weight.copy_(torch.from_numpy(start[name]))
+    rate = _REFINING_RATE if start else _LEARNING_RATE
     trained = [weight for weight in (*model.parameters(), *head.parameters()) if weight.requires_grad]
     batches = [batch for pairs in epochs for batch in _batches(pairs, random)]
-    rates = [{"params": trained[:-2]}, {"params": trained[-2:], "lr": _LEARNING_RATE / 2}]
-    optimizer = torch.optim.AdamW(rates, _LEARNING_RATE, weight_decay=0.05, fused=True)
+    rates = [{"params": trained[:-2]}, {"params": trained[-2:], "lr": rate / 2}]
+    optimizer = torch.optim.AdamW(rates, rate, weight_decay=0.05, fused=True)
     schedule = get_linear_schedule_with_warmup(optimizer, len(batches) // 20, len(batches))
     losses = []
     for step, (encodings, labels) in enumerate(batches, 1):
@@ -94,8 +106,12 @@ def train_adapter(epochs: list[list[Pair]], random: Random) -> Weights:
         if step % 100 == 0:
             print(f"judge: step {step} of {len(batches)}, loss {np.mean(losses[-100:]):.3f}", file=sys.stderr)
 
-    weights = {"head": head.weight.T, "head_bias": head.bias}
-    for name, layer in adapted.items():
-        weights[f"{name}.down"] = layer.lora_A.default.weight.T
-        weights[f"{name}.up"] = layer.lora_B.default.weight.T
-    return {name: weight.detach().numpy() for name, weight in weights.items()} | _layout()
+    return {name: weight.numpy() for name, weight in weights.items()} | _layout()
+
+
+def blend(first: Weights, refined: Weights) -> Weights:
+    """Part of the way to the refined adapter, which keeps most of what it learned and undoes most of what it forgot."""
+    return {
+        name: weight + _REFINED_SHARE * (refined[name] - weight) if weight.dtype.kind == "f" else weight
+        for name, weight in first.items()
+    }

@@ -9,6 +9,8 @@ import typer
 
 from memsluice.errors import Misconfigured
 
+_REFINEMENTS = 2
+
 
 def _require(*libraries: str) -> None:
     if missing := [library for library in libraries if find_spec(library) is None]:
@@ -24,7 +26,7 @@ def train_judge(
     import torch
 
     from memsluice.evolve.weights import FOLDER, save_weights
-    from memsluice_lab.judge.adapter import train_adapter
+    from memsluice_lab.judge.adapter import blend, train_adapter
     from memsluice_lab.judge.cheap_models import train_screen, train_topics
     from memsluice_lab.judge.corpus import SEED, Corpus, Vectors
 
@@ -42,7 +44,10 @@ def train_judge(
     save_weights(out / "screen.npz", train_screen(corpus, corpus.lookalikes()))
     corpus = fresh_corpus()
     lookalikes = corpus.lookalikes()
-    save_weights(out / "judge.npz", train_adapter([corpus.epoch(lookalikes) for _ in range(epochs)], corpus.random))
+    adapter = train_adapter([corpus.epoch(lookalikes) for _ in range(epochs)], corpus.random)
+    corpus = fresh_corpus()
+    refinements = [corpus.refinement(lookalikes) for _ in range(_REFINEMENTS)]
+    save_weights(out / "judge.npz", blend(adapter, train_adapter(refinements, corpus.random, start=adapter)))
     typer.echo(f"Wrote topics.npz, screen.npz and judge.npz to {out}", err=True)
 
 

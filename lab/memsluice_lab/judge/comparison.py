@@ -29,13 +29,12 @@ def _screen(earlier: Statement, later: Statement) -> Matrix:
 
 
 def _fine_tuned(earlier: Statement, later: Statement) -> Matrix:
-    return cross_encoder().chances(earlier.text, later.text)
+    return cross_encoder().read(earlier.text, later.text)
 
 
 def _nli() -> Scorer:
-    from transformers import AutoModelForSequenceClassification, AutoTokenizer
-
     import torch
+    from transformers import AutoModelForSequenceClassification, AutoTokenizer
 
     tokenizer = AutoTokenizer.from_pretrained(NLI_MODEL)
     model = AutoModelForSequenceClassification.from_pretrained(NLI_MODEL).eval()

@@ -13,6 +13,7 @@ from memsluice_lab.judge.templates import template_groups
 SEED = 7
 _TEMPLATE_ROUNDS = 30
 _ROUNDS_PER_EPOCH = 11
+_PLAIN_ROUNDS = 28
 _STANDING = ("fact", "profile", "milestone", "request")
 # Under these topics a statement can end a fact of any other.
 _LOOSE_TOPICS = ("other", "identity")
@@ -63,6 +64,15 @@ class Corpus:
         pairs += self.labelled(template_groups(_ROUNDS_PER_EPOCH, self.random))
         rewriter = Rewriter(self.random)
         return [rewriter.vary(pair) for pair in pairs]
+
+    def refinement(self, lookalikes: list[Pair]) -> list[Pair]:
+        """The pairs that wording gives no cue to, mixed with part of an epoch so that the rest is not forgotten."""
+        pairs = self.labelled(template_groups(_PLAIN_ROUNDS, self.random, "plain"))
+        # A group without changes or repeats is one subject talked about at length.
+        pairs += self.labelled([group for group in self.written if not group.texts("SM")])
+        rewriter = Rewriter(self.random)
+        usual = self.epoch(lookalikes)
+        return [rewriter.vary(pair) for pair in pairs] + self.random.sample(usual, 2 * len(usual) // 3)
 
     def _nearest(self, earlier: list[tuple[str, str]], later: list[tuple[str, str]]) -> list[Pair]:
         cosines = self.vectors([text for _, text in later]) @ self.vectors([text for _, text in earlier]).T

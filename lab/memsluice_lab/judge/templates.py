@@ -68,7 +68,7 @@ def fill_group(template: Group, words: WordLists, random: Random) -> Group:
     )
 
 
-def template_groups(rounds: int, random: Random) -> list[Group]:
+def template_groups(rounds: int, random: Random, name: str = "facts") -> list[Group]:
     words = word_lists()
-    templates = read_groups(_FOLDER / "facts.txt")
+    templates = read_groups(_FOLDER / f"{name}.txt")
     return [fill_group(template, words, random) for _ in range(rounds) for template in templates]

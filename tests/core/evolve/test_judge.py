@@ -34,11 +34,19 @@ def verdict(earlier, later):
 EXAMPLES = [
     ("I live in Tartu.", "I moved to Bilbao last month.", "supersede"),
     ("My hotel room is 118.", "My hotel room is 305.", "supersede"),
+    ("I live in Tartu.", "I live in Bilbao.", "supersede"),
+    ("We moved to Bath last year.", "We have just moved to Truro.", "supersede"),
+    ("My parking bay is C14.", "My parking bay is F2.", "supersede"),
+    ("My parking bay is C14.", "My parking bay is now F2.", "supersede"),
+    ("I live in Tallinn", "I moved to Valencia last month.", "supersede"),
     ("I like rhubarb.", "I don’t like rhubarb anymore.", "supersede"),
     ("Maren works at a cannery.", "Maren left the cannery.", "supersede"),
     ("I'm allergic to mustard.", "I have a mustard allergy.", "merge"),
     ("I live in Tartu.", "My aunt moved to Bilbao last month.", "keep_both"),
     ("I live in Tartu.", "I might move to Bilbao one day.", "keep_both"),
+    ("I work as a glazier.", "I work in Tartu.", "keep_both"),
+    ("I play the cello in a Baroque quartet.", "I practise the cello every morning.", "keep_both"),
+    ("I can't eat eggs, so no omelettes for me.", "Since eggs make me ill I'm trying tofu instead.", "keep_both"),
     ("I like rhubarb.", "I like quince.", "keep_both"),
     ("I skated 6 km on 4 January.", "I skated 9 km on 2 July.", "keep_both"),
     ("I'm building a canoe.", "The canoe has been harder to build than I expected.", "keep_both"),
@@ -50,7 +58,16 @@ def test_local_verdicts(earlier, later, expected):
     assert verdict(earlier, later) == expected
 
 
-def test_a_verdict_depends_on_neither_the_batch_nor_the_threads():
+def test_a_recent_pair_is_read_once(monkeypatch):
+    monkeypatch.setattr(cross_encoder, "REMEMBERED_PAIRS", 2)
+    model, read = cross_encoder.CrossEncoder(weights.load_weights("judge")), []
+    monkeypatch.setattr(model, "read", lambda *texts: read.append(texts) or np.array([len(read)]))
+    asked = [("ab", "c"), ("ab", "c"), ("a", "bc"), ("c", "ab"), ("ab", "c")]
+    assert [model.chances(*texts)[0] for texts in asked] == [1, 1, 2, 3, 4]
+
+
+def test_a_verdict_depends_on_neither_the_batch_nor_the_threads(monkeypatch):
+    monkeypatch.setattr(cross_encoder.CrossEncoder, "chances", cross_encoder.CrossEncoder.read)
     pairs = [pair(earlier, later) for earlier, later, _ in EXAMPLES]
     alone = [LocalJudge(1).judge([one])[0] for one in pairs]
     assert LocalJudge(2).judge(pairs[::-1]) == alone[::-1]
