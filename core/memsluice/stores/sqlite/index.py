@@ -17,6 +17,7 @@ from memsluice.stores.sqlite.vectors import VectorTable
 _ENTRY_CACHE_BYTES = 24 * 2**20
 _VECTOR_CACHE_BYTES = 256 * 2**20
 _NO_SUBJECT = -1
+_MATCHING_ENTRIES = "terms CROSS JOIN entries e ON e.id = terms.rowid WHERE terms MATCH ?"
 
 # An entry's row id and revision.
 Row = tuple[int, int]
@@ -65,7 +66,7 @@ class SqliteIndex:
             if census is None:
                 return Found(hits)
             condition, values = conditions(subject_id, census.where, narrowed=True)
-            counting = f"SELECT count(*) FROM terms CROSS JOIN entries e ON e.id = terms.rowid WHERE terms MATCH ? AND {condition}"
+            counting = f"SELECT count(*) FROM {_MATCHING_ENTRIES} AND {condition}"
             frequencies = {
                 term: sql.execute(counting, [_any_of(subject, (term,)), *values]).fetchone()[0] for term in census.terms
             }
@@ -197,8 +198,7 @@ def _matching(
         return []
     condition, values = conditions(subject_id, search.where, narrowed=True)
     return sql.execute(
-        "SELECT e.id, e.revision FROM terms CROSS JOIN entries e ON e.id = terms.rowid"
-        f" WHERE terms MATCH ? AND {condition} ORDER BY bm25(terms), e.said DESC LIMIT ?",
+        f"SELECT e.id, e.revision FROM {_MATCHING_ENTRIES} AND {condition} ORDER BY bm25(terms), e.said DESC LIMIT ?",
         [_any_of(subject, terms), *values, search.size],
     ).fetchall()
 
