@@ -70,7 +70,8 @@ AWAITING_ANYTHING = (awaiting("extraction"), *AWAITING_EVOLUTION)
 
 def are_rare(group: tuple[str, ...]) -> bool:
     """Whether few of a subject's entries have one of these labels."""
-    return all(label.startswith(("awaiting:", "follows:", "refers:", "session:", "speaker:", ERASED)) for label in group)
+    rare = ("awaiting:", "follows:", "refers:", "session:", "speaker:", ERASED)
+    return all(label.startswith(rare) for label in group)
 
 
 def periods_of(entry: Entry) -> list[tuple[str, str]]:
