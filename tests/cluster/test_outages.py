@@ -83,8 +83,8 @@ def test_with_redis_down_turns_wait_and_recall_says_what_it_lacks(secured, servi
     with down(services.redis, secured):
         assert client.remember(oboe, "redis")[0].status == "pending"
         eventually(lambda: not secured.running("critic")[0].ready)
-        result = client.recall("Did I mention a kettle?", "redis")
-        assert "kettle" in result.context and result.degraded == ("shadow",)
+        assert "kettle" in client.recall("Did I mention a kettle?", "redis").context
+        assert client.recall("What is my bank's sort code?", "redis").degraded == ("shadow",)
     assert stored(client, oboe, "redis")
 
 
