@@ -40,15 +40,21 @@ def intent_features(text: str, vector: bytes) -> Matrix:
 
 def intents_of(text: str, vector: bytes) -> tuple[float, dict[MemoryType, float]]:
     """The chance that a query needs the assistant's words, and otherwise each type's of holding the answer."""
-    odds = np.exp(intent_features(text, vector) @ _intent_weights())
+    odds = np.exp(intent_features(text, vector) @ _intent_weights("weights"))
     return float(odds[0] / odds.sum()), dict(zip(TYPES, (odds[1:] / odds[1:].sum()).tolist(), strict=True))
 
 
+def implies_reply(text: str, vector: bytes) -> float:
+    """The chance that a query needs the assistant's words, even unnamed, as in "what was the second option?"."""
+    odds = np.exp(intent_features(text, vector) @ _intent_weights("assistant"))
+    return float(odds[1] / odds.sum())
+
+
 @cache
-def _intent_weights() -> Matrix:
+def _intent_weights(name: str) -> Matrix:
     with np.load(FOLDER / "intents.npz") as file:
         _check_format("intents.npz", int(file["format"]))
-        return np.asarray(file["weights"], np.float32)
+        return np.asarray(file[name], np.float32)
 
 
 @cache

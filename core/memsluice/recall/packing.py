@@ -101,6 +101,10 @@ class Packer:
         neighbours = filter(None, map(self._by_row.get, excerpt.burst))
         line = next((one for one in neighbours if one.continues_with(excerpt, happened)), None)
         cost = 0 if line else _heading_tokens(reading, happened, ended)
+        if not self._lines and cost + passages[0].tokens + _JOINT_TOKENS > left:
+            # The best answer matters more than its event date.
+            happened = None
+            cost = _heading_tokens(reading, happened, ended)
         fitting: list[Passage] = []
         for passage in passages:
             more = passage.tokens + (_ELLIPSIS_TOKENS if fitting else _JOINT_TOKENS)

@@ -10,10 +10,10 @@ import regex
 from memsluice.evolve.topics import topics_of
 from memsluice.extract.dimensions import dimensions_of
 from memsluice.models.encoder import Encoder
-from memsluice.recall.learned import intents_of
+from memsluice.recall.learned import implies_reply, intents_of
 from memsluice.recall.scope import Scope
 from memsluice.recall.speakers import Naming, find_speakers
-from memsluice.text.dates import find_period
+from memsluice.recall.timing import on_its_side, period_in
 from memsluice.text.terms import terms
 from memsluice_schemas.memories import Dimensions, MemoryType
 
@@ -32,7 +32,12 @@ _ASKS: dict[Asked, "regex.Pattern[str]"] = {
     ),
     "reason": regex.compile(r"\bwhy\b|\bwh(?:at|ich) (?:\w+ ){0,2}(?:reasons?|purpose)\b|\bwhat for\b", regex.I),
 }
-_LATEST = regex.compile(r"\b(?:recent(?:ly)?|late(?:st|ly)|last time|newest|current(?:ly)?|now|these days)\b", regex.I)
+_IN_ORDER = r"\b(?:I|we) {0}\b|\b(?:I|we) (?:\w+ ){{1,4}}{0}\W*$|\bthe {0} (?:\w+ ){{1,2}}(?:I|we)\b"
+_LATEST = regex.compile(
+    rf"\b(?:recent(?:ly)?|late(?:st|ly)|last time|newest|current(?:ly)?|now|these days)\b|{_IN_ORDER.format('last')}",
+    regex.I,
+)
+_EARLIEST = regex.compile(_IN_ORDER.format("first"), regex.I)
 _THE_USER = regex.compile(r"\b(?:the|this) user\b(?! [a-z]+(?:face|name|base)\b)", regex.I)
 _POSSESSIVE = regex.compile(r"['’]s\b")
 _FIRST_PERSON = regex.compile(r"\b(?:I|me|my|mine|we|our)\b", regex.I)
@@ -65,10 +70,16 @@ class Parsed:
     """How likely each type of record is to hold the answer."""
     needs_assistant: bool
     wants_latest: bool
+    wants_earliest: bool
 
     @cached_property
     def is_personal(self) -> bool:
         return bool(self.speakers or _FIRST_PERSON.search(self.anchor))
+
+    @property
+    def vague_terms(self) -> frozenset[str]:
+        """Those that say nothing of the matter, if others do."""
+        return frozenset() if self.is_open else _VAGUE.intersection(self.terms)
 
     @property
     def wants_profile(self) -> bool:
@@ -86,12 +97,13 @@ class Parsed:
             "types": {name: round(chance, 2) for name, chance in self.types.items()},
             "needs_assistant": self.needs_assistant,
             "wants_latest": self.wants_latest,
+            "wants_earliest": self.wants_earliest,
         }
 
 
 def parse(text: str, scope: Scope, encoder: Encoder) -> Parsed:
     """The local parser. `encoder` is the default one."""
-    found = find_period(text, scope.now, query=True)
+    found = period_in(text, scope)
     undated = f"{text[: found.start]}{' ' * (found.end - found.start)}{text[found.end :]}" if found else text
     namings = find_speakers(undated, scope)
     anchor = _in_first_person(text, namings)
@@ -99,6 +111,9 @@ def parse(text: str, scope: Scope, encoder: Encoder) -> Parsed:
     (vector,) = encoder.encode([anchor])
     assistant, types = intents_of(anchor, vector)
     period = found.period if found else None
+    if not namings:
+        period = on_its_side(text, found, scope.now.date()) if found else None
+        assistant = max(assistant, implies_reply(anchor, vector))
     is_open = (_FRAMING | _VAGUE).issuperset(terms(subject_matter))
     return Parsed(
         anchor=anchor,
@@ -112,6 +127,7 @@ def parse(text: str, scope: Scope, encoder: Encoder) -> Parsed:
         types=types,
         needs_assistant=assistant >= 0.5,
         wants_latest=bool(_LATEST.search(undated)),
+        wants_earliest=bool(_EARLIEST.search(undated)),
     )
 
 

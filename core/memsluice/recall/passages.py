@@ -83,6 +83,7 @@ class Reading:
         self.has_ended = any(record.superseded_by for record in entry.records)
         self.counts = Counter(terms_of(entry))
         self.passages = _passages(entry)
+        self.is_erased = all(_is_mask(passage.text) for passage in self.passages)
 
         self.places: dict[str, list[int]] = defaultdict(list)
         """The passages that hold each term."""
@@ -145,9 +146,13 @@ def _passages(entry: Entry) -> list[Passage]:
         for start, end in _uncovered(covered, sentence):
             text = entry.text[start:end].strip()
             is_whole = (start, end) == (sentence.start, sentence.end)
-            if text and (is_whole or len(terms(text)) > 1):
+            if text and not _is_mask(text) and (is_whole or len(terms(text)) > 1):
                 passages.append(Passage(text, start, end, (sentence,)))
     return sorted(passages, key=lambda passage: passage.start) or [Passage(REMOVED, 0, 0, ())]
+
+
+def _is_mask(text: str) -> bool:
+    return REMOVED in text and not terms(text.replace(REMOVED, " "))
 
 
 def _touching(sentences: Iterable[Sentence], record: Record) -> Iterator[Sentence]:

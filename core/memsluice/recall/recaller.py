@@ -47,6 +47,7 @@ _SHADOW_TURNS = 3
 _LEAST_SHADOW_COSINE = 0.3
 _LATIN = regex.compile(r"\p{Latin}")
 _LETTER = regex.compile(r"\p{L}")
+_WORDY = regex.compile(r"[\p{L}\p{N}]")
 _UNRELATED = ("Where did I park?", "The soup needs more salt.", "My cousin plays the oboe.", "Is the invoice overdue?")
 
 
@@ -170,7 +171,8 @@ class Recaller:
 
     def _rank(self, inquiry: Inquiry) -> None:
         settings, candidates = self._settings, inquiry.candidates
-        if not candidates.entries:
+        # To an encoder, any two texts without words look alike.
+        if not candidates.entries or not _WORDY.search(inquiry.parsed.anchor):
             return
         # In the order said, latest first, so that neither a tie nor a sum depends on the order a store gave.
         readings = sorted(self._reader.read(list(candidates.entries.values())), key=attrgetter("order"), reverse=True)
@@ -184,7 +186,9 @@ class Recaller:
             allowed[:] = True
         elif "shadow_fallback" not in settings.disable:
             # A skipped turn that holds much of the query must not hide behind a middling match.
-            allowed |= matches.coverage >= _COLD_COVERAGE
+            is_telling = np.array([term not in inquiry.parsed.vague_terms for term in inquiry.probe.rarity], bool)
+            allowed |= (matches.coverage >= _COLD_COVERAGE) & matches.holds[:, is_telling].any(axis=1)
+        allowed &= [not reading.is_erased for reading in readings]
         inquiry.rows = relevant_rows(inquiry.ranking, allowed)
         inquiry.confidence = confidence_of(inquiry.ranking, inquiry.rows, candidates.total, inquiry.parsed.is_open)
         if inquiry.confidence < _HOPELESS:

@@ -18,6 +18,7 @@ class Scope:
         self.deadline = deadline
         self.as_of = query.as_of
         self.now = query.now or query.as_of or datetime.now(UTC)
+        self.is_anchored = bool(query.now or query.as_of)
         self._index = index
         self._filters = filters = query.filters
         self._until = min(filter(None, (filters.until, query.as_of)), default=None)

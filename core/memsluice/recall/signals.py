@@ -20,6 +20,7 @@ Signals = dict[str, Matrix]
 _CHANCE_MATCH = 0.7
 _CHANCE_RANK = 40
 _PASSING_DAYS = 14
+_APT = 0.75
 _ANSWERED_BY = {"time": "dated", "location": "placed", "reason": "explained"}
 
 
@@ -41,7 +42,7 @@ def signals_of(matches: Matches, near: Neighbours, parsed: Parsed, scope: Scope,
         "names": matches.traits["names"] * aptness,
         "event": matches.traits["event"] * aptness,
         **_surroundings(matches, near, lent),
-        **_age(matches, leading, parsed, scope),
+        **_age(matches, leading, parsed, scope, aptness),
         "speaker": _column([_is_about(reading, parsed.speakers) for reading in matches.readings]),
         "reply": matches.is_reply * (1 + at(lent, near.previous) + at(lent, near.skipped_question)),
     }
@@ -93,16 +94,19 @@ def _surroundings(matches: Matches, near: Neighbours, lent: Matrix) -> Signals:
     }
 
 
-def _age(matches: Matches, leading: Sequence[Passage], parsed: Parsed, scope: Scope) -> Signals:
+def _age(matches: Matches, leading: Sequence[Passage], parsed: Parsed, scope: Scope, aptness: Matrix) -> Signals:
     if parsed.dimensions.time:
         return {}
     said = np.array([reading.said for reading in matches.readings])
     days_old = np.maximum(scope.now.timestamp() - said, 0) / 86_400
     is_passing = _column([bool(passage.record and passage.record.passing) for passage in leading])
     behind = np.maximum(said[~matches.is_cold].max(initial=said.min()) - said, 0) / 86_400
+    if parsed.wants_earliest:
+        behind = np.abs(said - said[aptness >= _APT].min(initial=said.max())) / 86_400
+    weight = 1 if parsed.wants_latest or parsed.wants_earliest else 0.1
     return {
         "passed": is_passing * (1 - np.exp(-days_old / _PASSING_DAYS)),
-        "recent": ((1 if parsed.wants_latest else 0.1) * 60 / (60 + behind)).astype(np.float32),
+        "recent": (weight * 60 / (60 + behind)).astype(np.float32),
     }
 
 

@@ -41,27 +41,45 @@ def _lines(name: str) -> list[str]:
 
 def train_intents(encoder: Encoder, out: Path) -> dict[str, float]:
     """Returns cross-validated figures."""
-    texts, labels, intent = [], [], 0
-    for line in _lines("intents.txt"):
+    features, sections = _labelled("intents.txt", encoder)
+    classes = np.array([INTENTS.index(section) for section in sections])
+    more_features, more_sections = _labelled("replies.txt", encoder)
+    all_features = np.concatenate([features, more_features])
+    needed = np.array([section == "assistant" for section in (*sections, *more_sections)])
+    np.savez_compressed(
+        out,
+        format=FORMAT,
+        weights=fit_classes(features, classes, _DECAY).astype(np.float16),
+        assistant=fit_classes(all_features, needed.astype(int), _DECAY).astype(np.float16),
+    )
+    flagged = _held_out_chances(all_features, needed.astype(int))[:, 1] >= 0.5
+    types = _held_out_chances(features, classes)[:, 1:].argmax(axis=1) + 1
+    return {
+        "queries": len(needed),
+        "assistant queries flagged": float(flagged[needed].mean()),
+        "other queries flagged": float(flagged[~needed].mean()),
+        "type accuracy": float((types == classes)[classes > 0].mean()),
+    }
+
+
+def _labelled(name: str, encoder: Encoder) -> tuple[Array, list[str]]:
+    """Each query's features, and the section that it stands in."""
+    texts, sections, section = [], [], ""
+    for line in _lines(name):
         if line.startswith("["):
-            intent = INTENTS.index(line.strip("[]"))
+            section = line.strip("[]")
         else:
             texts.append(line)
-            labels.append(intent)
-    features = np.array([intent_features(*pair) for pair in zip(texts, encoder.encode(texts), strict=True)])
-    classes, folds = np.array(labels), np.arange(len(texts)) % _FOLDS
-    chances = np.zeros((len(texts), len(INTENTS)))
+            sections.append(section)
+    return np.array([intent_features(*pair) for pair in zip(texts, encoder.encode(texts), strict=True)]), sections
+
+
+def _held_out_chances(features: Array, classes: Array) -> Array:
+    folds, chances = np.arange(len(classes)) % _FOLDS, np.zeros((len(classes), classes.max() + 1))
     for fold in range(_FOLDS):
         held = folds == fold
         chances[held] = softmax(features[held] @ fit_classes(features[~held], classes[~held], _DECAY))
-    np.savez_compressed(out, format=FORMAT, weights=fit_classes(features, classes, _DECAY).astype(np.float16))
-    flagged, needed = chances[:, 0] >= 0.5, classes == 0
-    return {
-        "queries": len(texts),
-        "assistant queries flagged": float(flagged[needed].mean()),
-        "other queries flagged": float(flagged[~needed].mean()),
-        "type accuracy": float((chances[:, 1:].argmax(axis=1) + 1 == classes)[~needed].mean()),
-    }
+    return chances
 
 
 def train_confidence(out: Path) -> dict[str, float]:
