@@ -1,7 +1,7 @@
 """memsluice under one choice of settings, driven through its SDK. Each conversation gets an embedded store."""
 
 import shutil
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
@@ -20,6 +20,7 @@ from memsluice_lab.bench.context import Hit, TokenCounter, item_hit
 from memsluice_lab.bench.datasets import Conversation, Question
 from memsluice_lab.bench.systems import BUDGETS, Search, Written, metered
 from memsluice_lab.scripted_llm import Call, ScriptedLlm
+from memsluice_schemas.turns import Receipt
 
 # A deployment's retention period would erase old data sets, and its deadline would make results depend on load.
 _PINNED = {"retention_days": None, "recall_deadline_seconds": 600}
@@ -81,12 +82,12 @@ class Product:
     def _write(self, conversation: Conversation, store: Path) -> Written:
         with metered() as cost, self._endpoint() as endpoint, Memory(store, **self._overrides | endpoint) as memory:
             receipts = memory.remember(conversation.turns, conversation.id)
-            memory.consolidate(conversation.id)
-            later = [turn.receipt for turn in memory.turns(conversation.id)]
-        for receipt in (*receipts, *later):
-            if receipt.status in ("failed", "conflict"):
-                kind = InvalidInput if receipt.status == "conflict" else Unavailable
-                raise kind(f"turn {receipt.id} of {conversation.id} was not stored: {receipt.error}")
+            _require_stored(receipts)
+            try:
+                memory.consolidate(conversation.id)
+            finally:
+                # Its own error points to `memsluice dead list`, which would look in the user's store.
+                _require_stored(turn.receipt for turn in memory.turns(conversation.id))
         return Written(routes={receipt.id: receipt.route or "ignore" for receipt in receipts}, cost=cost)
 
     @contextmanager
@@ -97,6 +98,13 @@ class Product:
         with ScriptedLlm(_stand_in, self._scripted.count) as llm:
             # In a backfill no user is idle, however slow this machine is.
             yield {"llm_url": llm.url, "llm_model": "scripted", "window_idle_seconds": 3600}
+
+
+def _require_stored(receipts: Iterable[Receipt]) -> None:
+    for receipt in receipts:
+        if receipt.status in ("failed", "conflict"):
+            kind = InvalidInput if receipt.status == "conflict" else Unavailable
+            raise kind(f"turn {receipt.id} of {receipt.user_id} was not stored: {receipt.error}")
 
 
 def _stand_in(call: Call) -> Any:
