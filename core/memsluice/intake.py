@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from contextlib import suppress
 
-from memsluice.arrivals import Arrival, arrive, as_message, conflicts, exchange_of, now, with_ids
+from memsluice.arrivals import Arrival, arrive, as_message, conflicts, now
 from memsluice.dead_letters import ID_TAKEN, letter_id, receipt_error
 from memsluice.entry import Entry
 from memsluice.errors import Unavailable
@@ -14,6 +14,7 @@ from memsluice.pipeline import Pipeline
 from memsluice.runtime import Runtime
 from memsluice.stores import labels
 from memsluice.stores.index import Index, Search, Where
+from memsluice.turn_ids import exchange_of, with_ids
 from memsluice.views import bare_receipt, receipt_of
 from memsluice_schemas.api import Publish
 from memsluice_schemas.messages import DeadLetter

@@ -5,8 +5,8 @@ from typing import Any, TypeVar
 
 from pydantic import BaseModel, ValidationError
 
-from memsluice.arrivals import exchange_of, with_ids
 from memsluice.errors import InvalidInput
+from memsluice.turn_ids import exchange_of, with_ids
 from memsluice_schemas.fields import describe
 from memsluice_schemas.turns import Turn
 

@@ -23,12 +23,13 @@ class ProfileQuery(Request):
     user_id: Identifier
     now: Instant | None = Field(None, description='Anchors "last week". Default: as_of, else the present.')
     as_of: Instant | None = Field(None, description="Answer as things stood then.")
-    max_tokens: int = Field(1000, ge=1, le=MAX_CONTEXT_TOKENS)
+    max_tokens: int = Field(500, ge=1, le=MAX_CONTEXT_TOKENS)
     filters: Filters = Field(default_factory=Filters)
 
 
 class Query(ProfileQuery):
     query: QueryText
+    max_tokens: int = Field(1000, ge=1, le=MAX_CONTEXT_TOKENS)
     explain: bool = False
 
 

@@ -11,7 +11,6 @@ from zoneinfo import ZoneInfo
 
 from pydantic import ValidationError
 
-from memsluice.arrivals import IdDeriver
 from memsluice.errors import InvalidInput
 from memsluice.importers.dialogues import Dialogues
 from memsluice.importers.json_values import first_lines, json_values
@@ -20,6 +19,7 @@ from memsluice.importers.shapes import json_records
 from memsluice.importers.source import UNDECODED, UNDECODED_CAUSE, Source, no_progress, sources
 from memsluice.importers.tables import find_header, table_drafts
 from memsluice.importers.times import day_comes_first, read_time
+from memsluice.turn_ids import IdDeriver
 from memsluice_schemas.fields import describe
 from memsluice_schemas.turns import Turn
 

@@ -77,7 +77,7 @@ def train_extractor(
 def _check_can_train(model_folder: Path) -> None:
     """Before the teacher is paid."""
     if missing := [name for name in TRAINING_PACKAGES if find_spec(name) is None]:
-        raise Misconfigured(f"training needs {', '.join(missing)}: pip install 'memsluice[lab]'")
+        raise Misconfigured(f"training needs {', '.join(missing)}: install memsluice[lab]")
     if model_folder.exists():
         raise InvalidInput(f"{model_folder} exists: move it away, or choose another --out")
 

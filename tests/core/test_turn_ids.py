@@ -1,7 +1,7 @@
 from hypothesis import given
 from hypothesis import strategies as st
 
-from memsluice.arrivals import with_ids
+from memsluice.turn_ids import with_ids
 from memsluice_schemas.turns import Turn
 from support import day
 
