@@ -21,6 +21,7 @@ _CHANCE_MATCH = 0.7
 _CHANCE_RANK = 40
 _PASSING_DAYS = 14
 _APT = 0.75
+_ORDER_WEIGHT = 3
 _ANSWERED_BY = {"time": "dated", "location": "placed", "reason": "explained"}
 
 
@@ -101,13 +102,17 @@ def _age(matches: Matches, leading: Sequence[Passage], parsed: Parsed, scope: Sc
     days_old = np.maximum(scope.now.timestamp() - said, 0) / 86_400
     is_passing = _column([bool(passage.record and passage.record.passing) for passage in leading])
     behind = np.maximum(said[~matches.is_cold].max(initial=said.min()) - said, 0) / 86_400
-    if parsed.wants_earliest:
-        behind = np.abs(said - said[aptness >= _APT].min(initial=said.max())) / 86_400
-    weight = 1 if parsed.wants_latest or parsed.wants_earliest else 0.1
-    return {
-        "passed": is_passing * (1 - np.exp(-days_old / _PASSING_DAYS)),
-        "recent": (weight * 60 / (60 + behind)).astype(np.float32),
-    }
+    recent = (1 if parsed.wants_latest else 0.1) * _nearness(behind)
+    is_apt = aptness >= _APT
+    if (parsed.wants_latest or parsed.wants_earliest) and not parsed.speakers and is_apt.any():
+        # Among the turns that fit about equally, the order in time decides.
+        end = said[is_apt].min() if parsed.wants_earliest else said[is_apt].max()
+        recent = np.where(is_apt, _ORDER_WEIGHT, 1) * _nearness(np.abs(said - end) / 86_400)
+    return {"passed": is_passing * (1 - np.exp(-days_old / _PASSING_DAYS)), "recent": recent.astype(np.float32)}
+
+
+def _nearness(days: np.ndarray) -> np.ndarray:
+    return np.asarray(60 / (60 + days))
 
 
 def _dimensions(matches: Matches, leading: Sequence[Passage], parsed: Parsed, aptness: Matrix) -> Signals:
