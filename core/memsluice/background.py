@@ -101,7 +101,8 @@ class Evolution:
 
     def _work(self, subject: Subject) -> float | None:
         with self._lock:
-            consolidate = subject in self._consolidating
+            # With no LLM to pay, earlier turns go first, so that the result does not depend on the sweep's timing.
+            consolidate = subject in self._consolidating or not self._runtime.settings.llm_url
             self._consolidating.discard(subject)
             keys = list(self._awaited.get(subject, ()))
         self._runtime.backlog.evolve(subject, consolidate)

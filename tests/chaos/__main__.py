@@ -6,6 +6,7 @@ import time
 from pathlib import Path
 
 import launcher
+from chaos.audit import current_facts
 from chaos.faults import FULL
 from chaos.run import Run
 from services import running_services
@@ -22,7 +23,11 @@ def main(seeds):
     audits = []
     with tempfile.TemporaryDirectory() as folder, running_services(Path(folder)) as services:
         for seed in seeds:
-            audits.append(Run(services, Path(folder) / seed, seed, TURNS, SUBJECTS, say)(FULL))
+            run = Run(services, Path(folder) / seed, seed, TURNS, SUBJECTS, say)
+            audits.append(run(FULL))
+            facts, calm = current_facts(run.exports), current_facts(run.calm_exports)
+            for owner in (owner for owner in calm if facts[owner] != calm[owner]):
+                say(f"{owner} has {facts[owner] - calm[owner]} in place of {calm[owner] - facts[owner]}")
             print(f"seed {seed}: {audits[-1]}", flush=True)
     return 0 if all(each.clean for each in audits) else 1
 

@@ -24,6 +24,13 @@ class Ruling:
 
 def settle(ledger: Ledger, rulings: Sequence[Ruling]) -> None:
     """Apply merge and supersede rulings. Applying them again changes nothing."""
+    # One later record at a time, so that the outcome does not depend on how turns fell into batches.
+    in_order = sorted(rulings, key=lambda ruling: ledger.mention(ruling.later).order)
+    for _, own in groupby(in_order, lambda ruling: ruling.later):
+        _settle_together(ledger, list(own))
+
+
+def _settle_together(ledger: Ledger, rulings: Sequence[Ruling]) -> None:
     heads = {id: _head(ledger, id) for ruling in rulings for id in (ruling.earlier, ruling.later)}
     group_of = _groups((heads[ruling.earlier], heads[ruling.later]) for ruling in rulings if ruling.verdict == "merge")
 

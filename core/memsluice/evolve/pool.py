@@ -8,10 +8,11 @@ from memsluice.entry import Entry, Record
 from memsluice.stores import labels
 from memsluice.stores.index import Index, Search, Where, scan
 
-_NEAREST = 10
+_NEAREST = 16
 _SEARCHES_AT_ONCE = 100
 # Reading an entry costs about this many times less than searching for one record's neighbours.
 _SCAN_ADVANTAGE = 25
+_ALWAYS_SCANNED = 150
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,7 +31,7 @@ def fetch_pool(index: Index, batch: Sequence[Entry]) -> list[Placed]:
     """The batch's own records, and at least each one's nearest and the nearest current ones that share a tag."""
     subject, new = batch[0].subject, records_of(batch)
     where = Where().having(labels.HAS_RECORDS).having(labels.encoder(batch[0].encoder))
-    if index.count(subject, where) <= _SCAN_ADVANTAGE * len(new):
+    if index.count(subject, where) <= max(_ALWAYS_SCANNED, _SCAN_ADVANTAGE * len(new)):
         found = list(scan(index, subject, where))
     else:
         searches = [search for placed in new for search in _searches(placed.record, where)]

@@ -1,6 +1,7 @@
 """Histories, with a judge that knows the answer, so that only the bookkeeping is under test."""
 
 import itertools
+import random
 import tempfile
 from contextlib import closing
 from pathlib import Path
@@ -24,8 +25,8 @@ class Oracle:
         return ["merge" if earlier.text == later.text else "supersede" for earlier, later in pairs]
 
 
-def evolve(runtime, subject):
-    evolver = Evolver(runtime.index, runtime.embedder, runtime.manifests, Oracle(), runtime.settings)
+def evolve(runtime, subject, judge=Oracle):
+    evolver = Evolver(runtime.index, runtime.embedder, runtime.manifests, judge(), runtime.settings)
     if waiting := [entry for entry in scan(runtime.index, subject) if entry.awaiting]:
         evolver.evolve(waiting)
     runtime.index.refresh()
@@ -104,3 +105,21 @@ def test_evolution_that_is_cut_short_at_any_write_is_finished_by_a_retry(
     runtime.index.refresh()
     evolve(runtime, subject)
     assert history(runtime, subject) == expected_history(values)
+
+
+@settings(max_examples=15)
+@given(st.lists(st.sampled_from(["C14", "F2", "A9"]), min_size=4, max_size=7), st.integers())
+def test_batching_changes_nothing_even_when_the_judge_is_inconsistent(values, seed):
+    class Erratic:
+        def judge(self, pairs):
+            sure = [random.Random(f"{seed}{earlier.time}{later.time}").random() < 0.6 for earlier, later in pairs]
+            return [verdict if said else "keep_both" for verdict, said in zip(Oracle().judge(pairs), sure, strict=True)]
+
+    singly, together = Subject("t", "ana"), Subject("t", "ben")
+    with tempfile.TemporaryDirectory() as folder, closing(embedded_runtime(Settings(data=Path(folder)))) as runtime:
+        for turn in enumerate(values):
+            tell(runtime, singly, [turn])
+            evolve(runtime, singly, Erratic)
+        tell(runtime, together, list(enumerate(values)))
+        evolve(runtime, together, Erratic)
+        assert history(runtime, singly) == history(runtime, together)
