@@ -10,7 +10,7 @@ from memsluice.arrivals import Arrival
 from memsluice.background import Evolution, Extraction, Sweeper
 from memsluice.chunks import chunks
 from memsluice.dead_letters import letter_for
-from memsluice.gate.state import Reading
+from memsluice.gate.state import SentencesByText
 from memsluice.guard import Guard, LocalAttempts
 from memsluice.identity import Subject
 from memsluice.runtime import Runtime
@@ -98,7 +98,7 @@ class InlinePipeline:
             for running in (sweeper, extraction.scheduler, evolution.scheduler):
                 running.stop(_STOP_SECONDS)
 
-    def _store(self, read: Reading | None, arrivals: list[Arrival]) -> None:
+    def _store(self, read: SentencesByText | None, arrivals: list[Arrival]) -> None:
         # A taken id needs no dead letter here: the caller is waiting, and its receipt says so.
         self._runtime.constructor.store(self._runtime.critic.route(arrivals, read))
 

@@ -8,7 +8,7 @@ from memsluice.arrivals import Arrival, conflicts
 from memsluice.construct.embedding import Embedder
 from memsluice.erase.admission import Admission
 from memsluice.gate.policy import decide, notes_of
-from memsluice.gate.state import GateState, Reading
+from memsluice.gate.state import GateState, SentencesByText
 from memsluice.gate.tails import TailReader, advance
 from memsluice.gate.utility import Assessment, UtilityJudge, Utterance
 from memsluice.identity import Subject
@@ -40,7 +40,7 @@ class Critic:
         self._settings = settings
 
     @retry_on_conflict
-    def route(self, arrivals: Sequence[Arrival], read: Reading | None = None) -> list[ConstructJob]:
+    def route(self, arrivals: Sequence[Arrival], read: SentencesByText | None = None) -> list[ConstructJob]:
         """A job for each turn that is neither stored already nor erased. A redelivery gets its first decision.
 
         `read` is what `Critic.read` gave for them, if the caller has read ahead.
@@ -73,7 +73,7 @@ class Critic:
                 _measure(routed.decision)
         return jobs
 
-    def read(self, arrivals: Sequence[Arrival]) -> Reading:
+    def read(self, arrivals: Sequence[Arrival]) -> SentencesByText:
         """Each text's embedded sentences, which travel on in the job so that nothing embeds them again."""
         spans = {
             arrival.turn.text: split_sentences(arrival.turn.text) for arrival in arrivals if _is_gated(arrival.turn)
@@ -84,7 +84,9 @@ class Critic:
             for text in spans
         }
 
-    def _route_subject(self, checkout: Checkout, arrivals: list[Arrival], sentences: Reading) -> list[ConstructJob]:
+    def _route_subject(
+        self, checkout: Checkout, arrivals: list[Arrival], sentences: SentencesByText
+    ) -> list[ConstructJob]:
         state = checkout.state = checkout.state or self._rebuild(checkout.subject)
         tails = TailReader(state.summary)
         utterances = []

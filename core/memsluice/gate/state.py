@@ -9,8 +9,7 @@ from memsluice_schemas.fields import Model
 from memsluice_schemas.messages import Sentence
 from memsluice_schemas.turns import Role
 
-# Each text's embedded sentences.
-Reading = dict[str, tuple[Sentence, ...]]
+SentencesByText = dict[str, tuple[Sentence, ...]]
 
 MAX_NOTES = 128
 MAX_NOTE_CHARS = 400
