@@ -38,7 +38,7 @@ def test_every_shipped_template_fills_completely(name):
 
 def test_a_blend_lies_between_its_adapters_and_keeps_their_layout():
     first = {"head": np.zeros(2), "layer.offsets": np.array([7, 9])}
-    blended = blend(first, first | {"head": np.ones(2)})
+    blended = blend(first, first | {"head": np.ones(2)}, 0.6)
     assert ((blended["head"] > 0) & (blended["head"] < 1)).all()
     assert blended["layer.offsets"].dtype == first["layer.offsets"].dtype
 

@@ -14,7 +14,7 @@ from memsluice.settings import Settings
 from memsluice_schemas.messages import Sentence
 
 # Well above a half: retiring a true fact is worse than keeping a stale one.
-SUPERSEDE = 0.65
+SUPERSEDE = 0.75
 MERGE = 0.8
 # The model learned mostly from short statements, and is too sure of itself on long ones.
 SUPERSEDE_IF_LONG = 0.9

@@ -17,7 +17,6 @@ _RANK = 16
 _BATCH = 32
 _LEARNING_RATE = 1.5e-3
 _REFINING_RATE = 6e-4
-_REFINED_SHARE = 0.6
 
 
 def _batches(pairs: list[Pair], random: Random) -> Iterator[tuple[list[Any], list[int]]]:
@@ -109,9 +108,9 @@ def train_adapter(epochs: list[list[Pair]], random: Random, start: Weights | Non
     return {name: weight.numpy() for name, weight in weights.items()} | _layout()
 
 
-def blend(first: Weights, refined: Weights) -> Weights:
+def blend(first: Weights, refined: Weights, share: float) -> Weights:
     """Part of the way to the refined adapter, which keeps most of what it learned and undoes most of what it forgot."""
     return {
-        name: weight + _REFINED_SHARE * (refined[name] - weight) if weight.dtype.kind == "f" else weight
+        name: weight + share * (refined[name] - weight) if weight.dtype.kind == "f" else weight
         for name, weight in first.items()
     }

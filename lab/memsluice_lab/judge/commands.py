@@ -10,6 +10,8 @@ import typer
 from memsluice.errors import Misconfigured
 
 _REFINEMENTS = 2
+_PLAIN_SHARE = 0.6
+_CHATTY_SHARE = 0.5
 
 
 def _require(*libraries: str) -> None:
@@ -45,9 +47,11 @@ def train_judge(
     corpus = fresh_corpus()
     lookalikes = corpus.lookalikes()
     adapter = train_adapter([corpus.epoch(lookalikes) for _ in range(epochs)], corpus.random)
-    corpus = fresh_corpus()
-    refinements = [corpus.refinement(lookalikes) for _ in range(_REFINEMENTS)]
-    save_weights(out / "judge.npz", blend(adapter, train_adapter(refinements, corpus.random, start=adapter)))
+    for pairs_of, share in ((Corpus.refinement, _PLAIN_SHARE), (Corpus.chatty, _CHATTY_SHARE)):
+        corpus = fresh_corpus()
+        refinements = [pairs_of(corpus, lookalikes) for _ in range(_REFINEMENTS)]
+        adapter = blend(adapter, train_adapter(refinements, corpus.random, start=adapter), share)
+    save_weights(out / "judge.npz", adapter)
     typer.echo(f"Wrote topics.npz, screen.npz and judge.npz to {out}", err=True)
 
 

@@ -14,6 +14,8 @@ SEED = 7
 _TEMPLATE_ROUNDS = 30
 _ROUNDS_PER_EPOCH = 11
 _PLAIN_ROUNDS = 28
+_CHATTY_ROUNDS = 45
+_CHATTY_REPEATS = 5
 _STANDING = ("fact", "profile", "milestone", "request")
 # Under these topics a statement can end a fact of any other.
 _LOOSE_TOPICS = ("other", "identity")
@@ -73,6 +75,15 @@ class Corpus:
         rewriter = Rewriter(self.random)
         usual = self.epoch(lookalikes)
         return [rewriter.vary(pair) for pair in pairs] + self.random.sample(usual, 2 * len(usual) // 3)
+
+    def chatty(self, lookalikes: list[Pair]) -> list[Pair]:
+        """Changes told as people chat, and changes that never happened, mixed with part of a refinement."""
+        groups = _CHATTY_REPEATS * written_groups(held_out=False, files="chatty/*.txt")
+        groups += template_groups(_CHATTY_ROUNDS, self.random, "chatty")
+        rewriter = Rewriter(self.random)
+        pairs = [rewriter.vary(pair) for group in groups for pair in group.pairs()]
+        usual = self.refinement(lookalikes)
+        return pairs + self.random.sample(usual, 3 * len(usual) // 5) + self.random.sample(lookalikes, len(pairs) // 10)
 
     def _nearest(self, earlier: list[tuple[str, str]], later: list[tuple[str, str]]) -> list[Pair]:
         cosines = self.vectors([text for _, text in later]) @ self.vectors([text for _, text in earlier]).T

@@ -52,8 +52,8 @@ def read_groups(path: Path) -> list[Group]:
     return groups
 
 
-def written_groups(held_out: bool) -> list[Group]:
-    groups = [group for path in sorted((DATA / "pairs").glob("*.txt")) for group in read_groups(path)]
+def written_groups(held_out: bool, files: str = "*.txt") -> list[Group]:
+    groups = [group for path in sorted((DATA / "pairs").glob(files)) for group in read_groups(path)]
     return [group for group in groups if is_held_out(group.earlier) == held_out]
 
 
