@@ -42,11 +42,11 @@ pin: .venv/uv  ## Pin the newest versions that pyproject.toml allows
 	touch $@
 
 .venv/base: .venv/uv pyproject.toml constraints.txt
-	$(INSTALL) --python $(BIN)/python --editable .
+	$(INSTALL) --python $(BIN)/python --compile-bytecode --editable .
 	touch $@
 
 .venv/cluster .venv/dev: .venv/%: .venv/uv pyproject.toml constraints.txt
-	$(INSTALL) --python $(BIN)/python --editable '.[$*]' psutil
+	$(INSTALL) --python $(BIN)/python --compile-bytecode --editable '.[$*]' psutil
 	touch $@
 
 # torch is kept apart, so that the other tests show that nothing else needs it.
