@@ -8,7 +8,8 @@ from pathlib import Path
 
 import pytest
 
-from support import cli
+from memsluice import Client
+from support import eventually
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -25,18 +26,21 @@ def test_the_python_example_runs(page, expected, tmp_path):
     assert expected in done.stdout, done.stderr
 
 
-def test_the_readmes_commands_take_a_chat_export_to_the_cluster(cluster, tenant, tmp_path):
+def test_the_readmes_commands_take_a_chat_export_to_the_cluster(deploy, tmp_path):
     """Of the shell examples, it leaves out only installing, `make`, and the servers, which other tests start."""
 
+    cluster = deploy()
+    cluster.start()
+    # A process is ready a moment before it has joined its group, which `status` checks.
+    eventually(lambda: all(check.ok for check in Client(cluster.url).backend.health().checks))
     lines = [line for block in blocks("README.md", "sh") for line in block.splitlines()]
     runnable = [line for line in lines if re.match(r"memsluice (?!serve|demo)|export MEMSLUICE_URL", line)]
     script = "\n".join(runnable).replace("http://127.0.0.1:8420", cluster.url)
     (tmp_path / "conversations.json").write_text('[{"role": "user", "content": "I live in Valencia."}]')
-    secret = cli("keys", "create", "--scope", "admin", "--tenant", tenant, env=cluster.environment()).stdout.strip()
-    env = os.environ | {"PATH": f"{Path(sys.executable).parent}:{os.environ['PATH']}", "MEMSLUICE_API_KEY": secret}
+    env = os.environ | {"PATH": f"{Path(sys.executable).parent}:{os.environ['PATH']}"}
 
     done = subprocess.run(["bash", "-ec", script], cwd=tmp_path, env=env, capture_output=True, text=True)
-    assert done.returncode == 0, done.stderr
+    assert done.returncode == 0, done.stdout + done.stderr
     assert "1 turns imported" in done.stdout and done.stdout.count("Valencia") >= 2
 
 
