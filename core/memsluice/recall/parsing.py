@@ -40,6 +40,7 @@ _LATEST = regex.compile(
 _EARLIEST = regex.compile(_IN_ORDER.format("first"), regex.I)
 _THE_USER = regex.compile(r"\b(?:the|this) user\b(?! [a-z]+(?:face|name|base)\b)", regex.I)
 _POSSESSIVE = regex.compile(r"['’]s\b")
+_SURELY_A_REPLY = 0.8
 _FIRST_PERSON = regex.compile(r"\b(?:I|me|my|mine|we|our)\b", regex.I)
 _THIRD_TO_FIRST = {"does I": "do I", "has I": "have I", "is I": "am I"}
 _AGREEMENT = regex.compile(rf"\b(?:{'|'.join(_THIRD_TO_FIRST)})\b")
@@ -113,7 +114,10 @@ def parse(text: str, scope: Scope, encoder: Encoder) -> Parsed:
     period = found.period if found else None
     if not namings:
         period = on_its_side(text, found, scope.now.date()) if found else None
-        assistant = max(assistant, implies_reply(anchor, vector))
+        implied = implies_reply(anchor, vector)
+        # Long replies would crowd out the answer to a question about the user's own life.
+        if implied >= _SURELY_A_REPLY or not _FIRST_PERSON.search(anchor):
+            assistant = max(assistant, implied)
     is_open = (_FRAMING | _VAGUE).issuperset(terms(subject_matter))
     return Parsed(
         anchor=anchor,

@@ -197,3 +197,16 @@ def test_a_passing_state_sinks_with_age(embedded):
     assert memory.memories("u")[0].passing
     fresh, stale = (memory.recall("Where is my parcel?", "u", now=day(days)).items[0] for days in (0, 90))
     assert stale.score < fresh.score
+
+
+def test_a_question_about_the_users_own_life_is_not_answered_from_replies(memory):
+    messages = [
+        {"role": "user", "content": "My personal best in the charity swim is 31 minutes."},
+        {
+            "role": "assistant",
+            "content": "Well done on your personal best time in the charity swim! Try longer strokes.",
+        },
+    ]
+    memory.remember(messages, "ana")
+    items = memory.recall("What was my personal best time in the charity swim?", "ana").items
+    assert [item.kind for item in items] == ["memory"]
