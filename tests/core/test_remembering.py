@@ -241,3 +241,9 @@ def test_a_message_object_keeps_its_role_and_gains_the_calls_metadata(memory):
 def test_a_turn_that_masking_pushes_past_a_limit_is_refused(memory):
     with pytest.raises(InvalidInput, match="once its secrets are masked, metadata"):
         memory.remember("hello", "ana", metadata={f"{number} password": "x" for number in range(700)})
+
+
+def test_a_repeat_that_adds_a_number_is_not_merged_away(memory):
+    turns = [said("I'm hoping to beat my best lap time.", 0), said("I'm hoping to beat my best lap time of 61:20.", 1)]
+    memory.remember(turns, "ana")
+    assert "61:20" in memory.recall("What is my best lap time?", "ana").context

@@ -55,9 +55,9 @@ class LocalJudge:
 
 
 def _other_number(earlier: Statement, later: Statement) -> bool:
-    """The model barely tells 4471 from 4417, and a merge would hide the later one."""
+    """The model barely notices a number that is new or different, and a merge would hide it."""
     before, after = (set(_NUMBER.findall(statement.text)) for statement in (earlier, later))
-    return bool(before) and not after <= before
+    return not after <= before
 
 
 def load_judge(settings: Settings, llm: LanguageModel | None) -> Judge:
