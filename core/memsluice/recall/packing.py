@@ -88,8 +88,8 @@ class Packer:
             if earlier and passage is excerpt.passages[0]:
                 earlier.also_said_in.append(excerpt.reading.entry.id)
                 is_repeat = True
-            # A turn that ranks here for what is shown already can add only its other facts.
-            elif not earlier and own.isdisjoint(identities) and (passage.record or not is_repeat):
+            # A turn that ranks here for what is shown already can add only its other facts and figures.
+            elif not earlier and own.isdisjoint(identities) and (not is_repeat or _is_specific(passage, excerpt)):
                 fresh.append(passage)
                 own.update(identities)
         return fresh
@@ -165,6 +165,10 @@ def _dates(passages: Sequence[Passage], excerpt: Excerpt) -> tuple[Period | None
 def _heading_tokens(reading: Reading, happened: Period | None, ended: datetime | None) -> int:
     entry = reading.entry
     return heading_tokens(entry.time.date(), entry.speaker, reading.is_reply, happened, ended.date() if ended else None)
+
+
+def _is_specific(passage: Passage, excerpt: Excerpt) -> bool:
+    return bool(passage.record) or any(map(str.isdigit, excerpt.reading.entry.text[passage.start : passage.end]))
 
 
 def _identities(passage: Passage, excerpt: Excerpt) -> tuple[Hashable, ...]:

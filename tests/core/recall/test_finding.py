@@ -210,3 +210,10 @@ def test_a_question_about_the_users_own_life_is_not_answered_from_replies(memory
     memory.remember(messages, "ana")
     items = memory.recall("What was my personal best time in the charity swim?", "ana").items
     assert [item.kind for item in items] == ["memory"]
+
+
+def test_a_turn_that_repeats_another_still_shows_its_own_figure(memory):
+    opening = "I'm training for a charity run. I'm hoping to beat my personal best time"
+    for ending in (" this time around.", " of 25:50 this time around."):
+        memory.remember(opening + ending, "ana")
+    assert "25:50" in memory.recall("What is my personal best time in the charity run?", "ana").context
