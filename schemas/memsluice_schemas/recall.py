@@ -8,6 +8,9 @@ from pydantic import Field
 from memsluice_schemas.fields import MAX_CONTEXT_TOKENS, Identifier, Instant, Metadata, Model, QueryText, Request
 from memsluice_schemas.memories import MemoryType, Period
 
+# With less confidence than this, memory holds nothing relevant.
+RELEVANT = 0.5
+
 
 class Filters(Request):
     """Every route of a recall obeys all of these."""
@@ -49,7 +52,7 @@ class Item(Model):
 
 class Result(Model):
     context: str = Field(description="Ready for a prompt, and within the token budget.")
-    confidence: float = Field(description="Under 0.5, memory holds nothing relevant.")
+    confidence: float = Field(description=f"Under {RELEVANT}, memory holds nothing relevant.")
     items: tuple[Item, ...] = Field(description="Best first.")
     degraded: tuple[str, ...] = Field((), description="What could not be searched.")
     tokens: int = 0

@@ -7,7 +7,6 @@ import numpy as np
 from memsluice.recall.learned import weights
 from memsluice.recall.ranking import Ranking
 
-KNOWN = 0.5
 _BEST_TURNS = 5
 
 

@@ -17,7 +17,7 @@ from memsluice.identity import Subject
 from memsluice.manifest import Manifests
 from memsluice.models.llm import LanguageModel
 from memsluice.recall.candidates import Candidates
-from memsluice.recall.confidence import KNOWN, confidence_of
+from memsluice.recall.confidence import confidence_of
 from memsluice.recall.context import render
 from memsluice.recall.deadline import Deadline, Dispensable
 from memsluice.recall.matching import Matches, Probe
@@ -35,7 +35,7 @@ from memsluice.settings import DEFAULT_ENCODER, Settings
 from memsluice.stores.index import Index
 from memsluice.stores.state import StateStore
 from memsluice.vectors import unpack
-from memsluice_schemas.recall import ProfileQuery, Query, Result
+from memsluice_schemas.recall import RELEVANT, ProfileQuery, Query, Result
 
 log = logging.getLogger(__name__)
 
@@ -121,7 +121,7 @@ class Recaller:
         inquiry = Inquiry(scope, parsed, candidates, probe, degraded)
         inquiry.fallbacks += ["assistant"] * candidates.with_replies
         self._rank(inquiry)
-        if inquiry.confidence < KNOWN:
+        if inquiry.confidence < RELEVANT:
             if "shadow_fallback" not in settings.disable:
                 inquiry.fallbacks.append("shadow")
                 self._add_shadow(inquiry)

@@ -11,6 +11,7 @@ import psutil
 
 from memsluice import bulk
 from memsluice.arrivals import Arrival, arrive, as_message, now
+from memsluice.chunks import chunks
 from memsluice.engine import Engine, open_engine
 from memsluice.kafka.sender import Sender
 from memsluice.sdk import Client
@@ -36,8 +37,8 @@ class Feeder:
 
     def publish(self, turns: Sequence[Turn]) -> list[Arrival]:
         arrivals = [arrive(as_message(turn, self.engine.tenant), now(), mask_secrets=False) for turn in turns]
-        for at in range(0, len(arrivals), 2000):
-            self._sender.send_turns(arrivals[at : at + 2000])
+        for chunk in chunks(arrivals, 2000):
+            self._sender.send_turns(chunk)
         self._published += len(arrivals)
         return arrivals
 
@@ -98,7 +99,7 @@ def _live(work: Workload, name: str, rate: float) -> list[Turn]:
 def _steadily(feeder: Feeder, turns: list[Turn], rate: float) -> list[float]:
     """Publish at this rate, and return how long one turn of each tick took to show in a search."""
     size, started = max(1, round(rate * _TICK_SECONDS)), time.monotonic()
-    ticks = deque(turns[at : at + size] for at in range(0, len(turns), size))
+    ticks = deque(chunks(turns, size))
     watched: deque[Arrival] = deque()
     delays, sent = [], 0
     while ticks or watched:

@@ -13,7 +13,7 @@ from memsluice.errors import InvalidInput
 from memsluice.messages import build
 from memsluice.sdk import BaseMemory
 from memsluice_schemas.api import QueryBatch
-from memsluice_schemas.recall import Query, Result
+from memsluice_schemas.recall import RELEVANT, Query, Result
 from memsluice_service.cli.common import Json, OptionalUser, User, open_memory, readable
 from memsluice_service.cli.output import print_json, print_table, say, warn
 
@@ -82,7 +82,7 @@ def show(result: Result, as_json: bool) -> None:
             for parts in [item.explanation or {}]
         )
         print_table(("score", "kind", "text", "detail"), rows)
-    verdict = "" if result.confidence >= 0.5 else ": memory holds nothing relevant"
+    verdict = "" if result.confidence >= RELEVANT else ": memory holds nothing relevant"
     warn(f"confidence {result.confidence:.2f}{verdict}")
     if result.degraded:
         warn(f"could not search: {', '.join(result.degraded)}")
