@@ -22,7 +22,8 @@ def digest(*parts: Any) -> str:
 
 
 def digest_files(files: Iterable[Path]) -> str:
-    return digest([(file.name, hashlib.sha256(file.read_bytes()).hexdigest()) for file in sorted(files)])
+    """By names and contents, so that it is the same wherever the files lie."""
+    return digest(sorted((file.name, hashlib.sha256(file.read_bytes()).hexdigest()) for file in files))
 
 
 def versions(*packages: str) -> dict[str, str | None]:

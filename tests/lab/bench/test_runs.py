@@ -11,7 +11,7 @@ from memsluice import Memory
 from memsluice.errors import InvalidInput, Unavailable
 from memsluice_lab import scripted_answers
 from memsluice_lab.bench import product
-from memsluice_lab.bench.cache import Cache
+from memsluice_lab.bench.cache import Cache, digest_files
 from memsluice_lab.bench.datasets import read_locomo
 from memsluice_lab.bench.product import Product
 from memsluice_lab.bench.runner import sample_questions
@@ -135,6 +135,17 @@ def test_settings_from_the_environment_change_the_identity(tmp_path, monkeypatch
         (tmp_path / "weights.npz").write_bytes(weights)
         seen.append(Product("", tmp_path).identity)
     assert len(set(seen)) == len(seen)
+
+
+def test_a_digest_of_files_ignores_the_folders_they_lie_in(tmp_path):
+    def digest_in(*folders):
+        files = [tmp_path / folder / name for folder, name in zip(folders, ("one.py", "two.py"), strict=True)]
+        for file in files:
+            file.parent.mkdir()
+            file.write_text(file.name)
+        return digest_files(files)
+
+    assert digest_in("a", "b") == digest_in("z", "y")
 
 
 @pytest.mark.parametrize("file", ["gate/policy.py", "gate/utility.npz", "recall/recaller.py"])
