@@ -13,27 +13,17 @@ from memsluice.text.periods import moved
 from memsluice_schemas.memories import Period
 
 _YEARS_BACK = 10
-# "I go on Monday" is a plan, but "did I go on Monday" is not.
-_AFTER_DID = regex.compile(r"(?<=\b(?:did|didn['’]t) )(?:I|we)\b", regex.I)
-_YEARLY = regex.compile(
-    r"\b(?:(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*|spring|summer|autumn|fall|winter|christmas)\b",
-    regex.I,
-)
-_PINNED = regex.compile(r"\d{4}|['’]\d\d|\b(?:this|last|next|past|coming|ago|year)\b", regex.I)
 _SIDE = regex.compile(
-    r"(?r)(?<!\b(?:day|night|week|weekend|month|year|just|right|shortly|soon)s? )\b(?:(?P<before>before)|after) ",
+    r"(?r)(?<!\b(?:just|right|shortly|soon|days|weeks|months) )\b(?:(?P<before>before)|after) ",
     regex.I,
 )
 
 
 def period_in(text: str, scope: Scope) -> Found | None:
-    found = find_period(_AFTER_DID.sub(lambda who: "x" * len(who[0]), text), scope.now, query=True)
-    if not found or scope.is_anchored or found.period.start > scope.now.date():
+    found = find_period(text, scope.now, query=True)
+    if not found or not found.yearly or scope.is_anchored or found.period.start > scope.now.date():
         return found
-    phrase = text[found.start : found.end]
-    if _YEARLY.search(phrase) and not _PINNED.search(phrase):
-        return replace(found, period=_latest_remembered(found.period, scope))
-    return found
+    return replace(found, period=_latest_remembered(found.period, scope))
 
 
 def _latest_remembered(period: Period, scope: Scope) -> Period:

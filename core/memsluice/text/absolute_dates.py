@@ -6,8 +6,8 @@ import regex
 from dateutil.easter import easter
 
 from memsluice.text import periods
-from memsluice.text.date_words import MONTHS, ORDINALS, SEASONS, WEEKDAY, WHICH, number_of
-from memsluice.text.phrases import DIGIT, PUT_OFF, STEPS, Phrase, Rules, any_of
+from memsluice.text.date_words import DAY_ENDS, MONTHS, ORDINALS, SEASONS, WEEKDAY, WEEKDAYS, WHICH, number_of
+from memsluice.text.phrases import DIGIT, PUT_OFF, Phrase, Rules, any_of
 from memsluice_schemas.memories import Period
 
 _HOLIDAYS = {
@@ -21,15 +21,22 @@ _DAY = rf"(?:[0-3]?[0-9](?:st|nd|rd|th)?|(?:twenty[- ]|thirty[- ])?{any_of(ORDIN
 _YEAR = r"(?:19|20)[0-9]{2}\b"
 _NO_MEASURE = (
     r"(?![.,:/]\d|\s?(?:%|[ap]\.?m\b|k?m\b|kg|hours|hrs|min|miles|steps|words|times|people|dollars|euros|calories"
-    r"|days|weeks|months|years))"
+    r"|days|weeks|months|years|shares\b|pieces|\w+ (?:street|road|avenue)\b))"
+)
+_NO_SUM = (
+    r"(?<!\b(?:spen[dt]|costs?|earn\w*|pa(?:y|ys|id)|saved?|owe|budget|price|rent|salary)(?: \w+)? (?:around|between) "
+    r"|\b(?:went|rose|fell|dropped|up|down) from (?:\d+ to )?)"
 )
 _OF_YEAR = (
-    rf"(?:\.?,? (?:of |in )?(?:(?P<year>{_YEAR}){_NO_MEASURE}|(?P<step>last|this|next) year\b)"
+    rf"(?:\.?,? (?:of |in )?(?P<year>{_YEAR}){_NO_MEASURE}| (?:of )?(?P<step>last|this|next) year\b"
     r"| ['’](?P<year>[0-9]{2})\b)"
 )
 _PART = r"(?:early|late|mid|(?:beginning|start|middle|end) of)[- ]"
 _IN = r"(?<=\b(?:in|during|since|until|till|til|through|before|after|around|between|starting|as of|due|expires) )"
 _TO = r"\s?(?:-|–|to|until|till|through)\s?"
+_TO_OR_AND = rf"(?:{_TO}|(?<=\bbetween (?:the )?\w+) and )"
+_RANGE_END = r"(?<=\bfrom (?:\w+ ){1,3}to )"
+_SHOPPING_DAYS = 45
 
 rule = Rules(
     digit=[DIGIT],
@@ -51,7 +58,7 @@ def _year_first(phrase: Phrase) -> Period:
     "digit",
     rf"(?<![\w/.-])(?P<a>[0-3]?[0-9])(?P<mark>[-/.])(?P<b>[0-3]?[0-9])(?P=mark)(?P<year>{_YEAR}|(?<=/)[0-9]{{2}}\b)",
 )
-@rule("digit", r"(?<=\b(?:on|until|since|due) )(?!24/7)(?P<a>[0-3]?[0-9])/(?P<b>[0-3]?[0-9])(?![\d/]| (?:of|inch))")
+@rule("digit", rf"(?<=\b(?:on|until|since|due) )(?!24/7)(?P<a>[0-3]?[0-9])/(?P<b>[0-3]?[0-9]){DAY_ENDS}")
 def _numeric(phrase: Phrase) -> Period | None:
     day, month = int(phrase["a"]), int(phrase["b"])
     if month > 12:
@@ -63,12 +70,13 @@ def _numeric(phrase: Phrase) -> Period | None:
 
 @rule(
     "month",
-    rf"\b(?:{WEEKDAY},? )?(?:the )?(?<![\d:.,$£€])(?P<day>{_DAY})(?:{_TO}(?:the )?(?P<last>{_DAY}))?"
+    rf"\b(?:{WEEKDAY},? )?(?:the )?(?<![\d:.,$£€])(?P<day>{_DAY})(?:{_TO_OR_AND}(?:the )?(?P<last>{_DAY}))?"
     rf"(?: of |[ -])?{_MONTH}{_OF_YEAR}?",
 )
 @rule(
     "month",
-    rf"\b(?:{WEEKDAY},? )?{_MONTH}\.? (?:the )?(?P<day>{_DAY})(?:{_TO}(?P<last>{_DAY}))?{_NO_MEASURE}{_OF_YEAR}?",
+    rf"\b(?:{WEEKDAY},? )?{_MONTH}\.? (?:the )?(?P<day>{_DAY})(?:{_TO_OR_AND}(?P<last>{_DAY}))?"
+    rf"{_NO_MEASURE}{_OF_YEAR}?",
 )
 def _day_of_month(phrase: Phrase) -> Period | None:
     month, first = MONTHS[phrase["month"]], number_of(phrase["day"])
@@ -87,17 +95,29 @@ def _surely_a_date(phrase: Phrase) -> bool:
     """Tells "on 12 may" from "12 may come"."""
     before = phrase.match.string[max(0, phrase.match.start() - 8) : phrase.match.start()]
     introduced = regex.search(r"\b(?:on|from|until|till|since|by|is|for|to|due) $", before, regex.I)
-    return bool(
-        introduced or phrase["year"] or phrase["weekday"] or regex.search(r"\d[a-z]| of ", phrase.match.group())
+    is_plain = regex.search(
+        r"\d[a-z]| of |(?<!\b(?:i|we|you|they) )\b(?:may|mar\w*) \d", before + phrase.match.group(), regex.I
     )
+    return bool(introduced or phrase["year"] or phrase["weekday"] or is_plain)
 
 
 @rule("month", rf"\b{_MONTH}{_OF_YEAR}")
-@rule("month", rf"\b(?:{_IN}|{PUT_OFF}|{_PART}|{WHICH} ){_MONTH}{_OF_YEAR}?")
+@rule("month", rf"\b(?:{_IN}|{PUT_OFF}|{_RANGE_END}|{_PART}|{WHICH} ){_MONTH}{_OF_YEAR}?")
 def _month(phrase: Phrase) -> Period | None:
+    def in_year(year: int) -> Period:
+        return periods.month(year, MONTHS[phrase["month"]])
+
     if phrase["which"] == "this" and phrase.match["month"] == "may":
         return None
-    return phrase.yearly(lambda year: periods.month(year, MONTHS[phrase["month"]]))
+    if phrase["which"] == "this" and phrase.tense is None:
+        return periods.recurring(lambda offset: in_year(phrase.today.year + offset), phrase.today, "nearest")
+    return phrase.yearly(in_year)
+
+
+@rule("month", rf"(?<=\bfrom )(?!april|may|june|august|jan\b){_MONTH}")  # those are people's names too
+def _from_month(phrase: Phrase) -> Period | None:
+    # "It is the book from March" looks back, and "I am free from March" ahead.
+    return None if phrase.tense == "present" else _month(phrase)
 
 
 @rule("month", rf"(?<=\b(?:from|between) ){_MONTH}(?:{_TO}| and )(?P<last>{any_of(MONTHS)})\b{_OF_YEAR}?")
@@ -119,30 +139,41 @@ def _week_of_month(phrase: Phrase) -> Period | None:
     return phrase.yearly(in_year, "nearest")
 
 
+@rule("digit", rf"\b{WEEKDAY},? the (?P<day>[0-3]?[0-9])(?:st|nd|rd|th)\b")
+@rule("digit", r"\bthe (?P<day>[0-3]?[0-9])(?:st|nd|rd|th)(?= of (?:last|this|next) month)")
 @rule(
     "digit",
-    r"(?<=\b(?:on|until|till|by|since|due|for|to) )the (?P<day>[0-3]?[0-9])(?:st|nd|rd|th)"
-    r"(?= ?(?:[.,!?]|$)| (?:at|and|so|for|to|but|in|with|i)\b)",
+    r"(?<=\b(?:on|from|to|until|till|by|since|due|for|(?:birthday|date|deadline)(?: is|['’]s)) )"
+    rf"the (?P<day>[0-3]?[0-9])(?:st|nd|rd|th){DAY_ENDS}",
 )
 def _day_alone(phrase: Phrase) -> Period | None:
     def in_month(offset: int) -> Period:
-        return periods.day(periods.moved(phrase.today, "month", offset).replace(day=int(phrase["day"])))
+        when = periods.moved(phrase.today, "month", offset).replace(day=int(phrase["day"]))
+        if phrase["weekday"] and (WEEKDAYS[phrase["weekday"]] != when.weekday() or abs(offset) > 1):
+            raise ValueError("not in this month")
+        return periods.day(when)
 
-    return periods.recurring(in_month, phrase.today, phrase.direction)
-
-
-@rule("digit", r"\bthe (?P<day>[0-3]?[0-9])(?:st|nd|rd|th) of (?P<step>last|this|next) month\b")
-def _day_of_a_near_month(phrase: Phrase) -> Period:
-    return periods.day(periods.moved(phrase.today, "month", STEPS[phrase["step"]]).replace(day=int(phrase["day"])))
+    return periods.recurring(in_month, phrase.today, "nearest" if phrase["weekday"] else phrase.direction)
 
 
-@rule("digit", rf"\b(?:{_IN}|{_PART}|(?<=\b(?:class of|year|circa) ))(?P<year>{_YEAR}){_NO_MEASURE}(?!-\d)")
+@rule(
+    "digit",
+    rf"\b(?:{_IN}|{_RANGE_END}|{_PART}|(?<=\b(?:class of|year|circa) )"
+    r"|(?<=\bfrom )(?=\d+ (?:to|until) (?:last|this|today)))"
+    rf"(?P<year>{_YEAR})(?<={_NO_SUM}\d{{4}}){_NO_MEASURE}(?!-\d| (?:and|to) \d{{4}})",
+)
 @rule("digit", r"(?<=\b(?:in|since) )['’](?P<year>[0-9]{2})\b")
 def _year(phrase: Phrase) -> Period | None:
-    return phrase.yearly(periods.year)
+    # "I finish around 1930" is a time of day.
+    is_rough = phrase.match.string.endswith("around ", 0, phrase.match.start())
+    return None if is_rough and phrase.tense != "past" else phrase.yearly(periods.year)
 
 
-@rule("digit", rf"(?:{_IN}|(?<=\bfrom |\())(?P<year>{_YEAR})(?:{_TO}| and )(?P<last>{_YEAR}){_NO_MEASURE}")
+@rule(
+    "digit",
+    rf"(?:{_IN}|(?<=\bfrom |\()){_NO_SUM}(?P<year>{_YEAR})(?:{_TO}| and )(?P<last>{_YEAR})"
+    rf"{_NO_MEASURE}(?! a day| per )",
+)
 def _years(phrase: Phrase) -> Period | None:
     first, last = int(phrase["year"]), int(phrase["last"])
     return (
@@ -151,6 +182,7 @@ def _years(phrase: Phrase) -> Period | None:
 
 
 @rule("season", rf"\b{_SEASON}{_OF_YEAR}")
+@rule("season", rf"\bthe {_SEASON}(?= before last| after next)")
 @rule("season", rf"\b(?:{WHICH} |(?<=\b(?:in|over|during|since|until) )(?:the )?){_SEASON}{_OF_YEAR}?")
 def _season(phrase: Phrase) -> Period | None:
     def in_year(year: int) -> Period:
@@ -165,10 +197,19 @@ def _season(phrase: Phrase) -> Period | None:
 
 @rule(
     "feast",
-    rf"\b(?:{WHICH} |(?<=\b(?:on|at|over|for|since|until) ))"
+    rf"\b(?:{WHICH} |(?<=\b(?:on|at|over|for|since|until|before|after|spent|spending) ))"
     r"(?P<feast>christmas(?: eve)?|xmas|boxing day|halloween|easter|new year['’]?s (?:eve|day)|valentine['’]?s day)"
-    rf"\b{_OF_YEAR}?",
+    rf"\b(?! island){_OF_YEAR}?",
 )
 def _holiday(phrase: Phrase) -> Period | None:
-    name = regex.sub("['’]", "", phrase["feast"])
-    return phrase.yearly(lambda year: periods.day(easter(year) if name == "easter" else date(year, *_HOLIDAYS[name])))
+    def in_year(year: int) -> Period:
+        name = regex.sub("['’]", "", phrase["feast"])
+        return periods.day(easter(year) if name == "easter" else date(year, *_HOLIDAYS[name]))
+
+    # In December, "I bought a tree for Christmas" looks ahead.
+    is_for = not phrase.query and phrase.match.string.endswith("for ", 0, phrase.match.start())
+    if is_for and phrase.match.group() == phrase.match["feast"] and phrase.direction:
+        coming = periods.recurring(lambda offset: in_year(phrase.today.year + offset), phrase.today, "future")
+        if coming and (coming.start - phrase.today).days <= _SHOPPING_DAYS:
+            return coming
+    return phrase.yearly(in_year)

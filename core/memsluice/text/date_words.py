@@ -24,8 +24,21 @@ ORDINALS = numbered(
 _NUMBERS = ONES | TENS | ORDINALS
 
 WEEKDAY = rf"(?P<weekday>{any_of(WEEKDAYS)})\b"
-# In "my last year of school", "last" is not counted from today.
-WHICH = r"(?<!\b(?:the|my|our|his|her|their|your|its|every|at) )(?P<which>this past|this coming|last|next|this)"
+# "Last" counts from today in "I saw her last year", but not in "my last year of school" or "when did I last fall".
+NOT_OWNED = (
+    r"(?<!\b(?:the|my|our|his|their|your|its|every|at|very|(?-i:a)) )"
+    r"(?<!(?:^|[.!?] |\b(?:is|was|in|on|during|spent) |['’]s )her )(?<!(?:\bI|\bwe|(?<!\bit|\bthat)['’]s) (?=last))"
+)
+WHICH = rf"{NOT_OWNED}(?P<which>this past|this coming|last|next|this)"
+COUNT = (
+    rf"(?P<count>[0-9]{{1,3}}|(?:a )?couple(?: of)?|(?:a )?few|several"
+    rf"|{any_of(TENS)}(?:[- ]{any_of(ONES)})?|{any_of(ONES)})"
+)
+# These may follow a bare day, as "floor" may not follow "on the 3rd".
+DAY_ENDS = (
+    r"(?= ?(?:[.,!?;)–-]|$)| (?:at|by|for|from|to|in|with|until|till|through|before|after|and(?! final| last)|so|but|if"
+    r"|because|when|i|we|my|(?:of )?(?:last|this|next) month)\b)"
+)
 
 CALENDAR_WORDS = frozenset([*MONTHS, *WEEKDAYS, *SEASONS, "christmas", "xmas", "easter", "halloween"])
 
@@ -34,3 +47,11 @@ def number_of(words: str) -> int:
     """The value of "3rd", "third" or "twenty-three"."""
     digits = regex.match(r"[0-9]+", words)
     return int(digits.group()) if digits else sum(_NUMBERS[word] for word in regex.split("[- ]", words))
+
+
+def bounds_of(count: str) -> tuple[int, int]:
+    """The least and the most that a `COUNT` can mean."""
+    if "few" in count or count == "several":
+        return 2, 5
+    number = 2 if "couple" in count else number_of(count or "1")
+    return number, number

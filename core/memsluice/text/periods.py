@@ -67,7 +67,7 @@ def spanning(first: Period, last: Period) -> Period:
 def recurring(occurrence: Callable[[int], Period], today: date, direction: Direction | None) -> Period | None:
     """Picks one occurrence of something that recurs. `occurrence(0)` is this week's, month's or year's."""
     found = []
-    for offset in range(-2, 3):
+    for offset in range(-4, 5):
         with suppress(ValueError):  # 29 February, or the 31st
             found.append(occurrence(offset))
     if direction == "nearest":

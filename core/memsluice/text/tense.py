@@ -12,27 +12,40 @@ IRREGULAR_PAST = """was were had did went got came saw took made ate ran met bou
     slept drank grew became kept held heard spoke chose drew woke forgot stood sat quit been gone done born seen taken
     given eaten written flown"""
 
+_TIMETABLED = "start|begin|leave|arrive|turn|move|graduate|retire|expire"
+_AFTER_I = "see|meet|go|get|pick|take|sit|finish|sign|present|travel|come|visit|return|land"
+_INTENDS = "plan|hope|want|need|intend|have"
+# The auxiliary sets the tense of these words, up to the next clause: "did I go", but "did I say I go".
+_UNDER_AN_AUXILIARY = rf"""(?:did|was|were|had)(?:n['’]?t)?(?:\ (?:i|we|you|s?he|they|it))?
+    (?:\ (?!(?:i|we|you|s?he|they|that|but|so|is|are|will|planning|hoping|and(?=\ (?-i:\p{{Ll}})))\b)
+        \p{{L}}+(?:['’]s)?){{0,5}}
+    \ (?:{_TIMETABLED}|{_AFTER_I}|{_INTENDS}|fly|due|excited)"""
 _CUE = regex.compile(
     rf"""\b(?:
-      (?P<future>will|won['’]?t|shall|gonna|wanna|going\ to|about\ to|upcoming|due|expires?|looking\ forward
-        |can['’]?t\ wait|(?:plan|hope|want|need|intend|have|has|got)s?\ to|plan(?:s|ning|ned)?|hoping|gotta|remind
-        |booked|scheduled|postponed|rescheduled|signed\ up|(?:training|preparing|studying|saving)\ for
-        |(?<=['’])ll|be\ (?:\p{{L}}+ed|gone|done|born)
-        |(?<=\b(?:i|we)\ )(?:see|meet|go|get|pick|take|sit|finish|sign|present|travel|come|visit|return|land)
+      (?P<future>will|won['’]?t|shall|gonna|wanna|going\ to|about\ to|upcoming|due|looking\ forward
+        |might|should|let['’]s|see\ you|can['’]?t\ (?:wait|come|make)|(?:would|(?<=['’])d)\ (?:like|love)\ to
+        |(?:{_INTENDS}|has|(?<=ve\ )got)s?\ to|plan(?:s|ning)?|hoping|gotta|remind|excited(?=\ (?:for|about))
+        |(?:booked|planned|scheduled)(?!\ (?:the|it|them)\b)|(?<=ve\ )booked|postponed|rescheduled|(?<=been\ )invited
+        |(?<=\bbut\ )(?:going|coming|leaving|flying)
+        |(?:training|preparing|studying|saving|signed\ up|(?<!\b(?:had|my)\ )tickets?)\ for
+        |(?<=\b(?:book|plan|schedule)(?:\ \p{{L}}+){{0,3}}\ )for
+        |(?<=['’])ll|be\ (?:\p{{L}}+ed|gone|done|born)|(?<=\b(?:i|we)\ )(?:{_AFTER_I})
         |(?:am|is|are|im|(?<=['’])(?:m|re|s))\ (?:\p{{L}}+ly\ |also\ |not\ )?(?:\p{{L}}{{2,}}ing|off)
             (?:\ (?:(?:my|the|it)\ (?:\p{{L}}+\ )?)?(?:\p{{L}}+ed|done|taken))?
-        |starts?|begins?|ends|leaves?|arrives?|opens|closes|turns?|moves?|fly|flies|graduates?|retires?|renews)
+        |(?<!\b(?:the|my|our)\ )(?:{_TIMETABLED})s?|ends|opens|closes|fly|flies|renews|runs\ out)
     | (?P<present>(?:am|is|are|im|(?<=['’])(?:m|re))(?:\ (?:so\ |very\ |really\ )?\p{{L}}+ed)?|(?<=(?:it|that)['’])s
-        |(?:have|has|(?<=['’])ve\ got)(?=\ (?:an?|my|the|to|two)\ ))
-    | (?P<past>(?:did|was|were|had)(?:n['’]?t)?(?:\ \p{{L}}+){{0,2}}?
-            \ (?:start|begin|leave|arrive|move|fly|graduate|plan)
-        |(?:did|was|were|had|have|has)n['’]?t|{"|".join(IRREGULAR_PAST.split())}
-        |(?<!\b(?:an?|the|my|some|of|very|so)\ )(?!hundred)\p{{L}}+[^\We]ed|back(?=\ in\ ))
+        |(?<=['’])s(?=\ on\ )|have\ (?:i|we)\ got|(?:have|has|(?<=['’])ve\ got)(?=\ (?:an?|my|the|to|two|on)\ ))
+    | (?P<past>{_UNDER_AN_AUXILIARY}
+        |(?:did|was|were|had|have|has)n['’]?t|{"|".join(IRREGULAR_PAST.split())}|(?<=\b(?:i|we)\ )(?:put|hit|cut|hurt)
+        |(?<!\b(?:an?|the|my|some|of|very|so)\ )(?!hundred)\p{{L}}+[^\We]ed|back(?=\ in\ )
+        |proud\ of|(?<=\b(?:recovering|sore|tired|exhausted)\ )(?:from|after))
     )\b""",
     regex.I | regex.X,
 )
+# A date of one's own birth that has no year is a birthday.
 _HABIT = regex.compile(
-    r"\b(?:every|each|usually|always|often|normally|typically|sometimes|weekly|monthly|yearly|annually|used to)\b",
+    r"\b(?:every|each(?! other)|usually|always(?! \w+ed\b)|often|normally|typically|sometimes|weekly|monthly|yearly"
+    r"|annually|used to|I was born(?=(?: \w+){0,3} $)|(?:is|are) open)\b",
     regex.I,
 )
 _SENTENCE_END = regex.compile(r"[.!?]\s|\n")

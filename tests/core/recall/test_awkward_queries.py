@@ -20,6 +20,14 @@ def test_a_month_without_a_year_is_the_latest_one_remembered(memory):
         assert memory.recall(query, "u", now=now, explain=True).explanation["time"]["start"] > "2025"
 
 
+def test_a_questions_verb_tells_the_last_monday_from_the_next(embedded):
+    memory, wednesday = embedded(), datetime(2024, 5, 15, tzinfo=UTC)
+    texts = ["I went to the aquarium on Monday.", "I'm going to the dentist on Monday."]
+    memory.remember([said(text, time=wednesday) for text in texts], "u")
+    for query, monday in (("Where did I go on Monday?", "2024-05-13"), ("Where am I going on Monday?", "2024-05-20")):
+        assert memory.recall(query, "u", now=wednesday, explain=True).explanation["time"]["start"] == monday
+
+
 def test_a_recent_month_wins_over_an_older_one(embedded):
     memory, lately = embedded(), datetime.now(UTC) - timedelta(days=70)
     earlier = lately - timedelta(days=365)

@@ -24,6 +24,9 @@ def span(text, anchor=WEDNESDAY, **options):
         ("We got back the day before yesterday", "2024-05-13"),
         ("slept badly last night", "2024-05-14"),
         ("exam tmrw", "2024-05-16"),
+        ("bowled last nite", "2024-05-14"),
+        ("I saw her last week", "2024-05-06 2024-05-12 week"),
+        ("I landed 36 hours ago", "2024-05-14"),
         ("I fly out the day after tomorrow", "2024-05-17"),
         ("I fell three days ago", "2024-05-12"),
         ("I fell a couple of days ago", "2024-05-13"),
@@ -112,6 +115,62 @@ def test_calendar_dates(text, expected):
 @pytest.mark.parametrize(
     ("text", "expected"),
     [
+        ("Where did I go on Monday?", "2024-05-13"),
+        ("Didn't we visit on Friday?", "2024-05-10"),
+        ("Where did Anna and Tom fly on Friday?", "2024-05-10"),
+        ("What did I have to do on Friday?", "2024-05-10"),
+        ("Did I say I go on Friday?", "2024-05-17"),
+        ("Did I say my lease ends on Friday?", "2024-05-17"),
+        ("What did I book for Friday?", "2024-05-17"),
+        ("What have I got on Friday?", "2024-05-17"),
+        ("I was in Rome and fly home on Friday", "2024-05-17"),
+        ("I was planning to go on Friday", "2024-05-17"),
+        ("I booked the flight on Monday", "2024-05-13"),
+        ("I got tickets for Saturday", "2024-05-18"),
+        ("I got to see her on Sunday", "2024-05-12"),
+        ("We saw each other on Sunday", "2024-05-12"),
+        ("I'm still sore from Monday", "2024-05-13"),
+        ("excited for Saturday", "2024-05-18"),
+        ("I might go on Friday", "2024-05-17"),
+    ],
+)
+def test_the_verb_that_governs_a_date_places_it(text, expected):
+    assert span(text) == expected
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("last year on March 3 I fell", "2023-03-03"),
+        ("In 2019, on June 5, we married", "2019-06-05"),
+        ("We married on June 5 two years ago", "2022-06-05"),
+        ("I go next month on the 3rd", "2024-06-03"),
+        ("I fell on Monday last year", "2023-01-01 2023-12-31 year"),
+        ("I quit in March, next year I'll travel", "2024-03-01 2024-03-31 month"),
+        ("My exam is Friday the 24th", "2024-05-24"),
+        ("I left two days before Christmas", "2023-12-23"),
+        ("I was ill the week before 3 May", "2024-04-26 2024-05-02 week"),
+        ("We went the weekend before 3 May", "2024-04-27 2024-04-28 day"),
+        ("I'm going the Friday after next", "2024-05-24"),
+        ("I left the summer before last", "2022-06-01 2022-08-31 month"),
+        ("I quit a year ago today", "2023-05-15"),
+        ("I'm away from the 20th to the 24th", "2024-05-20 2024-05-24 day"),
+        ("I'm away between the 3rd and 9th of June", "2024-06-03 2024-06-09 day"),
+        ("I'm away Fri-Sun", "2024-05-17 2024-05-19 day"),
+        ("I worked from Monday to Friday", "2024-05-06 2024-05-10 day"),
+        ("I worked from Monday to Wednesday last week", "2024-05-06 2024-05-08 day"),
+        ("I taught from 2019 to last year", "2019-01-01 2023-12-31 year"),
+        ("I moved 2-3 years ago", "2021-01-01 2022-12-31 year"),
+        ("I moved a year and a half ago", "2022-01-01 2023-12-31 year"),
+    ],
+)
+def test_phrases_combine(text, expected):
+    assert span(text) == expected
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
         ("Ayer compré un piano", "2024-05-14"),
         ("J'ai déménagé hier", "2024-05-14"),
         ("Ich fliege morgen nach Wien", "2024-05-16"),
@@ -154,6 +213,23 @@ def test_other_languages(text, expected):
         "I got it on Black Friday",
         "I live on the 3rd floor",
         "We use version 1.2.10",
+        "I spent around 2000 on the sofa",
+        "My pay went from 1900 to 2000",
+        "I finish around 1930",
+        "I work on 5/5 projects",
+        "I need to run 5 times in a week",
+        "The pills last 30 days",
+        "They pushed it two weeks back",
+        "I have booked a hotel for two weeks",
+        "It was built a hundred and ten years ago",
+        "It was her last night in Rome",
+        "When did I last fall?",
+        "I love this sun",
+        "I watched Saturday Night Live",
+        "I read USA Today",
+        "I was born on 3 March",
+        "I'll be free after June",
+        "I saw him the other day",
         "Ich wohne hier",
         "Corro por la mañana",
         "Guten Morgen",
@@ -166,6 +242,26 @@ def test_no_date_is_guessed(text):
 def test_the_anchors_own_offset_decides_the_day():
     assert span("I swam yesterday", datetime.fromisoformat("2024-03-01T00:30:00+13:00")) == "2024-02-29"
     assert span("I swam yesterday", datetime.fromisoformat("2024-03-01T23:30:00-08:00")) == "2024-02-29"
+    assert span("I swam 45 minutes ago", datetime.fromisoformat("2025-01-01T00:30:00+13:00")) == "2024-12-31"
+
+
+@pytest.mark.parametrize(("day", "text"), [(10, "I bought a tree for Christmas"), (28, "I got socks for Christmas")])
+def test_for_christmas_in_december_is_that_christmas(day, text):
+    assert span(text, datetime(2024, 12, day, tzinfo=UTC)) == "2024-12-25"
+
+
+@pytest.mark.parametrize(
+    ("text", "yearly"),
+    [
+        ("in March", True),
+        ("at Easter", True),
+        ("last March", False),
+        ("last year in March", False),
+        ("on Friday", False),
+    ],
+)
+def test_words_that_fit_any_year_are_marked(text, yearly):
+    assert find_period(text, WEDNESDAY, query=True).yearly is yearly
 
 
 @pytest.mark.parametrize(
@@ -175,6 +271,7 @@ def test_the_anchors_own_offset_decides_the_day():
         ("What did I plant in March?", "2024-03-01 2024-03-31 month"),
         ("Where am I going in October?", "2024-10-01 2024-10-31 month"),
         ("What did I do two weeks ago?", "2024-04-28 2024-05-04 week"),
+        ("What did I cook the other day?", "2024-05-01 2024-05-14 day"),
     ],
 )
 def test_a_query_looks_back_unless_it_looks_ahead(text, expected):
@@ -203,7 +300,8 @@ def test_last_week_is_the_previous_monday_to_sunday(day):
 
 
 WORDS = """from to since in on last next the of and - 29 31 0 999 2024 february may ſept friday week weekends years ago
-    few twenty first winter easter was will yesterday İeri 3/31 年 月 日 前 hace"""
+    few twenty first winter easter was will yesterday İeri 3/31 年 月 日 前 hace
+    before after day hours ſix or a half 3rd today"""
 
 
 @settings(derandomize=True, max_examples=1000, deadline=None)
