@@ -4,6 +4,7 @@ from collections.abc import Iterable
 
 import regex
 
+from memsluice.chunks import chunks
 from memsluice.text.date_words import WEEKDAYS
 from memsluice.text.tense import IRREGULAR_PAST
 from memsluice.text.terms import STOP_WORDS
@@ -68,7 +69,7 @@ def keywords_of(statement: str) -> tuple[str, ...]:
         elif runs[-1]:
             runs.append([])
         previous = word.lower()
-    phrases = (" ".join(run[at : at + _MAX_WORDS]) for run in runs for at in range(0, len(run), _MAX_WORDS))
+    phrases = (" ".join(words) for run in runs for words in chunks(run, _MAX_WORDS))
     return distinct_keywords(phrase for phrase in phrases if len(phrase) <= _MAX_CHARS)
 
 

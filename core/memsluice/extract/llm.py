@@ -23,13 +23,15 @@ from memsluice.extract.prompt import (
 )
 from memsluice.models.llm import LanguageModel
 from memsluice.text import periods
-from memsluice.text.dates import find_periods
+from memsluice.text.dates import find_period, find_periods, mentions_time
 from memsluice.text.sentences import Span, split_sentences
+from memsluice.text.tense import is_habit
 from memsluice.text.terms import terms
 from memsluice_schemas.memories import Dimensions, Period
 
 MAX_STATEMENT_CHARS = 1_000
 MAX_PHRASE_CHARS = 200
+_AROUND_CHARS = 200
 
 _ISO = regex.compile(r"(1[89]\d\d|2[01]\d\d)(?:-(\d\d)(?:-(\d\d)(?:[T ][\d:.+Z-]*)?)?)?", regex.A)
 
@@ -64,18 +66,19 @@ def drafts_of(answer: Extraction, parts: Sequence[Part]) -> list[tuple[str, Draf
     for position, (number, part) in enumerate(numbered(parts)):
         if part.new:
             records = {record.text: record for record in answer.records if record.turn == number}
-            grounded = _grounded(list(records.values()), part, parts[position - 1] if position else None)
+            question = [one for one in parts[:position][-1:] if any(mark in one.text for mark in "?？؟")]
+            grounded = _grounded(list(records.values()), part, [part, *question])
             drafts += [(part.entry.key, draft) for draft in grounded]
     if dropped := len(answer.records) - len(drafts):
         log.info("dropped %d of the LLM's %d records: repeated, or not in a new turn", dropped, len(answer.records))
     return drafts
 
 
-def _grounded(records: Sequence[ExtractedRecord], part: Part, previous: Part | None) -> list[Draft]:
+def _grounded(records: Sequence[ExtractedRecord], part: Part, sources: Sequence[Part]) -> list[Draft]:
+    """`sources` are the part and the question that it answers, if any."""
     text = part.entry.text
     units = [(part.start + start, part.start + end) for start, end in split_sentences(part.text)]
-    is_answer = previous is not None and any(mark in previous.text for mark in "?？؟")
-    said = set(terms(part.text)) | set(terms(previous.text) if previous and is_answer else ())
+    said = {term for source in sources for term in terms(source.text)}
     placed: list[tuple[Draft, Span | None]] = []
     for record in records:
         quoted = _quoted(record.quote, part)
@@ -84,14 +87,16 @@ def _grounded(records: Sequence[ExtractedRecord], part: Part, previous: Part | N
         statement = record.text.strip()
         if span is None:
             continue
-        if len(statement) > MAX_STATEMENT_CHARS or said.isdisjoint(terms(statement)):
+        time = _time(record, span, sources)
+        is_foreign = len(statement) > MAX_STATEMENT_CHARS or said.isdisjoint(terms(statement))
+        if is_foreign or _adds_a_date(statement, time, sources):
             # Translated or made up. The speaker's own words stand in, if the gate found them worth keeping.
             if not any(one.worth >= 0.5 and span[0] <= one.start < span[1] for one in part.entry.sentences):
                 continue
             statement = text[span[0] : span[1]]
             record = ExtractedRecord(turn=record.turn, quote=record.quote, text=statement, type=record.type)
         if all(statement != draft.statement for draft, _ in placed):
-            placed.append((_draft(record, statement, span, part.entry), quoted))
+            placed.append((_draft(record, statement, span, time, part.entry), quoted))
     # A record takes its whole sentence, so that none of it outlives the record, unless it shares that sentence.
     spans = [(draft.start, draft.end) for draft, _ in placed]
     return [
@@ -115,7 +120,7 @@ def _likeliest(statement: str, text: str, units: Sequence[Span]) -> Span | None:
     return unit if shared and 3 * shared >= len(wanted) else None
 
 
-def _draft(record: ExtractedRecord, statement: str, span: Span, entry: Entry) -> Draft:
+def _draft(record: ExtractedRecord, statement: str, span: Span, time: Period | None, entry: Entry) -> Draft:
     said = {*terms(statement), *terms(entry.text[span[0] : span[1]])}
 
     def stated(value: str | None) -> str | None:
@@ -127,7 +132,7 @@ def _draft(record: ExtractedRecord, statement: str, span: Span, entry: Entry) ->
 
     about = stated(record.about)
     dimensions = Dimensions(
-        time=_time(record, entry, span),
+        time=time,
         location=stated(record.location),
         reason=stated(record.reason),
         purpose=stated(record.purpose),
@@ -144,17 +149,52 @@ def _draft(record: ExtractedRecord, statement: str, span: Span, entry: Entry) ->
     )
 
 
-def _time(record: ExtractedRecord, entry: Entry, span: Span) -> Period | None:
-    """Models are poor at calendars, so where the words can be read here, that reading wins."""
-    claimed = _parsed(record.time or "")
-    if claimed is None:
-        return next((found.period for found in find_periods(record.text[:MAX_STATEMENT_CHARS], entry.time)), None)
-    named = [found.period for found in find_periods(entry.text[span[0] : span[1]], entry.time)]
-    agreeing = [period for period in named if period.start <= claimed.end and claimed.start <= period.end]
-    if named:
-        return (agreeing or named)[0]
+def _time(record: ExtractedRecord, span: Span, sources: Sequence[Part]) -> Period | None:
+    """Models are poor at calendars and invent dates, so the words decide.
+
+    Where they can be read here, that reading wins. Where they can't, the model's stands if it quotes them.
+    """
+    entry = sources[0].entry
+    written = find_period(record.text[:MAX_STATEMENT_CHARS], entry.time)
+    words = record.when or (record.text[written.start : written.end] if written else "")
+    claimed = _parsed(words) or _parsed(record.time or "") or (written.period if written else None)
+    cited = next(((source.entry, at) for source in sources if (at := _quoted(words, source))), None)
+    if not claimed and not cited:
+        return None
+    if named := (_named(*cited) if cited else None) or _named(entry, span):
+        return next((period for period in named if claimed and _overlap(period, claimed)), named[0])
+    # "Recently" and "moved" date nothing, and nor does a phrase that recurs.
+    if not cited or is_habit(cited[0].text, *cited[1]) or not _could_date(words, record, entry):
+        return None
     # The day on which a lasting fact was mentioned is not when it happened.
     return None if claimed == periods.day(entry.time.date()) and record.type != "episodic" else claimed
+
+
+def _could_date(words: str, record: ExtractedRecord, entry: Entry) -> bool:
+    is_echo = set(terms(words)) >= set(terms(record.text))
+    return not is_echo and bool(keywords_of(words) or mentions_time(words, entry.time))
+
+
+def _adds_a_date(statement: str, time: Period | None, sources: Sequence[Part]) -> bool:
+    """Whether the statement spells out a date that is neither the record's time nor in the words."""
+    written = [one for one in find_periods(statement, sources[0].entry.time) if not _overlap(one.period, time)]
+    for found in written:
+        words = statement[found.start : found.end]
+        named = (period for source in sources for period in _named(source.entry, (source.start, source.end)))
+        if not any(_quoted(words, one) for one in sources) and not any(_overlap(found.period, one) for one in named):
+            return True
+    return False
+
+
+def _named(entry: Entry, span: Span) -> list[Period]:
+    """The periods whose words touch the span. The words around it give their tense."""
+    start = max(0, span[0] - _AROUND_CHARS)
+    found = find_periods(entry.text[start : span[1] + _AROUND_CHARS], entry.time)
+    return [one.period for one in found if start + one.start < span[1] and span[0] < start + one.end]
+
+
+def _overlap(one: Period, other: Period | None) -> bool:
+    return other is not None and one.start <= other.end and other.start <= one.end
 
 
 def _parsed(time: str) -> Period | None:

@@ -24,8 +24,8 @@ answer to its question, keep details and shared images
 type: fact (identity, relationships, possessions, state), episodic (event, plan), profile (lasting preference, habit, \
 goal, standing instruction) or passing (true for days)
 about: who it is about, if not the speaker
-time: when it happens, as YYYY, YYYY-MM, YYYY-MM-DD or start/end, counted from when it was said (last week = previous \
-Monday/Sunday)
+when: the words that date it, copied exactly
+time: those as YYYY, YYYY-MM, YYYY-MM-DD or start/end, counted from when said (last week = previous Monday/Sunday)
 location, reason (cause), purpose (aim)
 keywords: short noun phrases
 Use null for what is not stated. Answer in JSON: {"records":[...]}"""
@@ -49,6 +49,7 @@ class ExtractedRecord(BaseModel):
     text: str
     type: Literal["fact", "episodic", "profile", "passing"]
     about: str | None = None
+    when: str | None = None
     time: str | None = None
     location: str | None = None
     reason: str | None = None

@@ -1,4 +1,4 @@
-from datetime import date, timedelta
+from datetime import timedelta
 
 import pytest
 
@@ -134,24 +134,71 @@ def test_a_translated_record_goes_back_to_the_speakers_words(turn):
     assert draft.statement == "Tengo dos cabras."
 
 
+def days(draft):
+    period = draft.dimensions.time
+    return period and f"{period.start} {period.end}"
+
+
 @pytest.mark.parametrize(
-    ("text", "claimed", "expected"),
+    ("text", "when", "claimed", "expected"),
     [
-        ("I rowed last week.", "2024-05-08", (date(2024, 5, 6), date(2024, 5, 12))),
-        ("I rowed yesterday.", "2026-01-01", (date(2024, 5, 14), date(2024, 5, 14))),
-        ("I rowed yesterday.", None, (date(2024, 5, 14), date(2024, 5, 14))),
-        ("Yesterday I booked for 12 July.", "2024-07-12", (date(2024, 7, 12), date(2024, 7, 12))),
-        ("I rowed during Ramadan.", "2024-03/2024-04", (date(2024, 3, 1), date(2024, 4, 30))),
-        ("I rowed during Ramadan.", "2024-04/2024-03", None),
-        ("I rowed during Ramadan.", "2024-02-31", None),
-        ("I rowed during Ramadan.", "a while ago", None),
-        ("I own a boat.", "2024-05-15", None),
+        ("I rowed last week.", "last week", "2024-05-08", "2024-05-06 2024-05-12"),
+        ("I rowed yesterday.", None, "2026-01-01", "2024-05-14 2024-05-14"),
+        ("I rowed yesterday.", None, None, "2024-05-14 2024-05-14"),
+        ("Yesterday I booked for 12 July.", "12 July", "2024-05-14", "2024-07-12 2024-07-12"),
+        ("I rowed during Ramadan.", "during ramadan", "2024-03/2024-04", "2024-03-01 2024-04-30"),
+        ("Soudin viime viikolla.", "viime viikolla", "2024-05-06/2024-05-12", "2024-05-06 2024-05-12"),
+        ("Dentist on Monday.", "on Monday", "2024-05-20", "2024-05-20 2024-05-20"),
+        ("I rowed during Ramadan.", "Ramadan", "2024-04/2024-03", None),
+        ("I rowed during Ramadan.", "Ramadan", "2024-02-31", None),
+        ("I rowed during Ramadan.", "Ramadan", "a while ago", None),
+        ("Omistan nyt veneen.", "nyt", "2024-05-15", None),
     ],
 )
-def test_dates_are_checked(turn, text, claimed, expected):
-    (draft,) = drafts_for(turn(text), record(text, time=claimed))
-    period = draft.dimensions.time
-    assert (period and (period.start, period.end)) == expected
+def test_dates_are_checked(turn, text, when, claimed, expected):
+    (draft,) = drafts_for(turn(text), record(text, when=when, time=claimed))
+    assert days(draft) == expected
+
+
+@pytest.mark.parametrize(
+    ("text", "when"),
+    [
+        ("I moved to Oslo.", None),
+        ("I moved to Oslo.", "last spring"),
+        ("I moved to Oslo.", "moved"),
+        ("I moved to Oslo.", "I moved to Oslo"),
+        ("I moved to Oslo a while ago.", "a while ago"),
+        ("I recently moved to Oslo.", "recently"),
+        ("I row every Ramadan.", "Ramadan"),
+    ],
+)
+def test_a_date_that_no_words_support_is_dropped(turn, text, when):
+    (draft,) = drafts_for(turn(text), record(text, type="episodic", when=when, time="2023-04"))
+    assert (draft.statement, days(draft)) == (text, None)
+
+
+def test_a_date_may_come_from_the_question_or_from_another_sentence(turn):
+    rowed = record("I went rowing.", quote="Rowing", when="yesterday", time="2024-05-01")
+    asked = turn("What did you do yesterday?", role="assistant")
+    assert days(*drafts_for(turn("Rowing."), rowed, context=[asked])) == "2024-05-14 2024-05-14"
+    assert days(*drafts_for(turn("Yesterday was fun. Rowing."), rowed)) == "2024-05-14 2024-05-14"
+    told = turn("It rained yesterday.", role="assistant")
+    assert days(*drafts_for(turn("Rowing."), rowed, context=[told])) is None
+
+
+@pytest.mark.parametrize(
+    ("text", "written", "kept"),
+    [
+        ("I moved to Oslo.", "I moved to Oslo in March 2021.", False),
+        ("I moved to Oslo yesterday.", "I moved to Oslo on 2 May 2024.", False),
+        ("I moved to Oslo yesterday.", "I moved to Oslo on 14 May 2024.", True),
+        ("Yesterday I booked for 12 July.", "On 14 May 2024 I booked for 12 July 2024.", True),
+    ],
+)
+def test_a_statement_with_an_invented_date_goes_back_to_the_speakers_words(turn, text, written, kept):
+    (draft,) = drafts_for(turn(text), record(written, quote=text))
+    assert draft.statement == (written if kept else text)
+    assert days(draft) == ("2024-05-14 2024-05-14" if "esterday" in text else None)
 
 
 def test_an_invented_id_is_sent_back_and_then_refused(turn):

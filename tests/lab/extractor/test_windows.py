@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from memsluice.errors import InvalidInput
-from memsluice.extract.llm import extract_window
+from memsluice.extract.llm import drafts_of, extract_window
 from memsluice.extract.prompt import ExtractedRecord, Extraction
 from memsluice.models.llm import OpenAiCompatible
 from memsluice.settings import Settings
@@ -38,6 +38,16 @@ def test_bundled_windows_are_distinct_and_grounded():
         "passing",
     }
     assert any(not window.records for window in windows)
+
+
+def test_the_product_keeps_every_date_of_the_bundled_labels():
+    for window in bundled_windows():
+        if dated := [record for record in window.records if record.time]:
+            drafts = drafts_of(Extraction(records=dated), window.parts())
+            assert all(record.when for record in dated)
+            assert [(draft.statement, bool(draft.dimensions.time)) for _, draft in drafts] == [
+                (record.text, True) for record in dated
+            ]
 
 
 def test_a_student_learns_the_prompt_that_the_product_sends_and_an_answer_that_it_accepts():
