@@ -113,6 +113,15 @@ def test_an_llm_writes_from_the_real_turns_before_and_is_asked_once(tmp_path, mo
     assert all(1 <= len(call.data["before"]) <= 3 and "Some " not in call.prompt for call in llm.calls)
 
 
+def test_an_llm_is_not_shown_what_is_never_to_be_remembered(tmp_path, monkeypatch):
+    log = saved_lines(tmp_path / "log.jsonl", [said("I owe Ben money.", remember="never"), said("Hello.", 1)])
+    with ScriptedLlm(lambda call: {"messages": ["Ok."] * len(call.data["kinds"])}) as llm:
+        monkeypatch.setenv("MEMSLUICE_LLM_URL", llm.url)
+        monkeypatch.setenv("MEMSLUICE_LLM_MODEL", "scripted")
+        assert "I owe Ben money." in noise(log, "--llm", "--cache", tmp_path / "cache")
+    assert [call.data["before"] for call in llm.calls] == [[["user", ""]]]
+
+
 @pytest.mark.parametrize("ratio", ["1", "-0.1", "nan"])
 def test_an_impossible_ratio_is_refused(tmp_path, ratio):
     with pytest.raises(InvalidInput, match="--ratio"):

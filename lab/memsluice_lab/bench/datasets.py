@@ -10,10 +10,11 @@ from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from typing import Any
 
-from pydantic import ValidationError
+from pydantic import ValidationError, field_validator
 
+from memsluice.arrivals import protected
 from memsluice.errors import InvalidInput
-from memsluice.importers import BadRecord, ReadOptions, read_turns
+from memsluice.importers import BadRecord, ReadOptions, json_lines, read_turns
 from memsluice_schemas.fields import Identifier, Instant, QueryText, Request, describe
 from memsluice_schemas.turns import Turn
 
@@ -22,6 +23,7 @@ NOISE_PREFIX = "NOISE"
 """The ids of injected turns start with this, here and in the published LoCoMo-Noise."""
 
 _DEFAULT_USER = "user"
+_NO_READ_OPTIONS = "Only `ingest` has that option: here, give a UTF-8 log with roles, and dates like 2024-02-01"
 _LOCOMO_CATEGORIES = {1: "multi-hop", 2: "temporal", 3: "open-domain", 4: "single-hop", 5: "adversarial"}
 
 
@@ -30,8 +32,13 @@ class Question(Request):
     answer: str = NOT_MENTIONED
     evidence: tuple[Identifier, ...] = ()
     """The ids of the turns that hold the answer."""
-    category: str = "uncategorised"
+    category: Identifier = "uncategorised"
     now: Instant | None = None
+
+    @field_validator("evidence")
+    @classmethod
+    def _each_once(cls, ids: tuple[str, ...]) -> tuple[str, ...]:
+        return tuple(dict.fromkeys(ids))
 
 
 @dataclass(frozen=True)
@@ -55,17 +62,27 @@ def read_dataset(path: Path, questions: Path | None = None) -> list[Conversation
     """Either public format, or with `questions`, any chat log."""
     if questions:
         return read_own(path, questions)
-    if name := public_format(path):
-        return _read(path, name)
-    raise InvalidInput(f"{path} is neither LoCoMo nor LongMemEval; a chat log needs a file of --questions")
+    try:
+        name = _format_of(path)
+    except InvalidInput as error:
+        raise InvalidInput(f"{error}; a chat log needs a file of --questions") from None
+    return _read(path, name)
 
 
 def public_format(path: Path) -> str | None:
     try:
-        first = read_samples(path)[0]
+        return _format_of(path)
     except InvalidInput:
         return None
-    return "LoCoMo" if "qa" in first else "LongMemEval" if "haystack_sessions" in first else None
+
+
+def _format_of(path: Path) -> str:
+    first = read_samples(path)[0]
+    if "qa" in first:
+        return "LoCoMo"
+    if "haystack_sessions" in first:
+        return "LongMemEval"
+    raise InvalidInput(f"{path} is neither LoCoMo nor LongMemEval")
 
 
 def read_samples(path: Path) -> list[dict[str, Any]]:
@@ -77,36 +94,54 @@ def read_samples(path: Path) -> list[dict[str, Any]]:
 
 
 def read_log(path: Path) -> dict[str, list[Turn]]:
-    """Each user's turns, from any file that `memsluice ingest` reads."""
+    """Each user's turns, from any file that `memsluice ingest` reads without options."""
     by_user = defaultdict(list)
-    for item in read_turns(path, ReadOptions(_DEFAULT_USER)):
-        if isinstance(item, BadRecord):
-            raise InvalidInput(f"{path}: {item.place}: {item.cause}")
-        by_user[item.user_id].append(item)
-    return dict(by_user)
+    try:
+        for item in read_turns(path, ReadOptions(_DEFAULT_USER)):
+            if isinstance(item, BadRecord):
+                raise InvalidInput(f"{item.place}: {item.cause}")
+            by_user[item.user_id].append(item)
+    except InvalidInput as error:
+        raise InvalidInput(f"{path}: {error}" + (f". {_NO_READ_OPTIONS}" if " --" in str(error) else "")) from None
+    if not by_user:
+        raise InvalidInput(f"{path} holds no turn")
+    with _reading(str(path)):
+        return {user: _distinct(turns) for user, turns in by_user.items()}
 
 
 def read_own(log: Path, questions: Path) -> list[Conversation]:
-    conversations = {user: Conversation(user, turns, []) for user, turns in read_log(log).items()}
+    # The baselines would index, cache and show to a reader what memsluice is told never to remember.
+    conversations = {
+        user: Conversation(user, [protected(turn, mask_secrets=False) for turn in turns], [])
+        for user, turns in read_log(log).items()
+    }
     ids = {user: {turn.id for turn in each.turns} for user, each in conversations.items()}
-    with _reading(str(questions)):
-        lines = questions.read_text("utf-8-sig").split("\n")
-    for number, line in enumerate(lines, 1):
-        if not line.strip():
-            continue
+    for number, row in json_lines(questions):
         with _reading(f"{questions}, line {number}"):
-            fields = dict(json.loads(line))
+            if not isinstance(row, dict):
+                cause = row.cause if isinstance(row, BadRecord) else "is not a JSON object"
+                raise ValueError(f"{cause}; write one question on each line")
+            fields = {name: value for name, value in row.items() if value is not None}
             user = str(fields.pop("user_id", next(iter(ids)) if len(ids) == 1 else ""))
             if user not in ids:
                 raise ValueError("`user_id` must name a user of the log")
+            fields.setdefault("now", max((turn.time for turn in conversations[user].turns if turn.time), default=None))
             question = Question(**fields | {"answer": str(fields["answer"])})
             if unknown := [id for id in question.evidence if id not in ids[user]]:
                 raise ValueError(f"the evidence {unknown[0]!r} is no turn of this user")
-        latest = max((turn.time for turn in conversations[user].turns if turn.time), default=None)
-        conversations[user].questions.append(question.model_copy(update={"now": question.now or latest}))
+        conversations[user].questions.append(question)
     if asked := [conversation for conversation in conversations.values() if conversation.questions]:
         return asked
     raise InvalidInput(f"{questions} holds no question")
+
+
+def _distinct(turns: Iterable[Turn]) -> list[Turn]:
+    """memsluice stores a repeated row once, so no baseline may pay for it twice."""
+    by_id: dict[str | None, Turn] = {}
+    for turn in turns:
+        if by_id.setdefault(turn.id, turn).text != turn.text:
+            raise ValueError(f"two different turns have the id {turn.id!r}")
+    return list(by_id.values())
 
 
 def _read(path: Path, name: str) -> list[Conversation]:
@@ -149,7 +184,7 @@ def _locomo(sample: dict[str, Any]) -> Conversation:
     if not turns:
         raise ValueError("it has no turns")
     ids = {turn.id for turn in turns}
-    return Conversation(user, turns, [_locomo_question(qa, ids, turns[-1].time) for qa in sample["qa"]])
+    return Conversation(user, _distinct(turns), [_locomo_question(qa, ids, turns[-1].time) for qa in sample["qa"]])
 
 
 def _locomo_question(qa: dict[str, Any], ids: set[str | None], now: datetime | None) -> Question:
@@ -159,8 +194,8 @@ def _locomo_question(qa: dict[str, Any], ids: set[str | None], now: datetime | N
         # Its `adversarial_answer` is the trap, and its evidence is the turn that sets it.
         return Question(question=qa["question"], category=category, now=now)
     # Some entries hold several ids in one string, and a few name no turn.
-    cited = [id for entry in qa["evidence"] for id in re.split(r"[\s;,]+", entry) if id in ids]
-    evidence = tuple(dict.fromkeys(cited))
+    entries = [qa["evidence"]] if isinstance(qa["evidence"], str) else qa["evidence"]
+    evidence = tuple(id for entry in entries for id in re.split(r"[\s;,]+", str(entry)) if id in ids)
     return Question(question=qa["question"], answer=str(qa["answer"]), evidence=evidence, category=category, now=now)
 
 

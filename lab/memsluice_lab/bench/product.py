@@ -11,7 +11,6 @@ import memsluice
 import memsluice_schemas
 from memsluice import Memory
 from memsluice.errors import InvalidInput, Unavailable
-from memsluice.evolve.llm_judge import PairVerdicts
 from memsluice.settings import Settings, load_settings
 from memsluice_lab import scripted_answers, scripted_llm
 from memsluice_lab.bench import context, systems
@@ -19,13 +18,14 @@ from memsluice_lab.bench.cache import digest, digest_files, versions
 from memsluice_lab.bench.context import Hit, TokenCounter, item_hit
 from memsluice_lab.bench.datasets import Conversation, Question
 from memsluice_lab.bench.systems import BUDGETS, Search, Written, metered
-from memsluice_lab.scripted_llm import Call, ScriptedLlm
+from memsluice_lab.scripted_llm import ScriptedLlm
 from memsluice_schemas.turns import Receipt
 
 # A deployment's retention period would erase old data sets, and its deadline would make results depend on load.
 _PINNED = {"retention_days": None, "recall_deadline_seconds": 600}
 _NO_LLM = {"llm_url": None, "llm_model": None, "llm_api_key": None, "utility_judge": "local", "query_parser": "local"}
-_IRRELEVANT = {"data", "url", "api_key", "llm_api_key", "threads", "log_level"}
+# The utility model counts by its contents, wherever it lies.
+_IRRELEVANT = {"data", "url", "api_key", "llm_api_key", "threads", "log_level", "utility_model"}
 # Variants that differ only in these share a store.
 _READING_SETTINGS = {"fusion", "query_parser", "reranker"}
 _READING_PARTS = {"dimension_route", "assistant_recall", "shadow_fallback"}
@@ -95,7 +95,7 @@ class Product:
         if self._scripted is None:
             yield {}
             return
-        with ScriptedLlm(_stand_in, self._scripted.count) as llm:
+        with ScriptedLlm(scripted_answers.answer, self._scripted.count) as llm:
             # In a backfill no user is idle, however slow this machine is.
             yield {"llm_url": llm.url, "llm_model": "scripted", "window_idle_seconds": 3600}
 
@@ -105,12 +105,6 @@ def _require_stored(receipts: Iterable[Receipt]) -> None:
         if receipt.status in ("failed", "conflict"):
             kind = InvalidInput if receipt.status == "conflict" else Unavailable
             raise kind(f"turn {receipt.id} of {receipt.user_id} was not stored: {receipt.error}")
-
-
-def _stand_in(call: Call) -> Any:
-    if call.answer_type == PairVerdicts.__name__:
-        return {"verdicts": [{"pair": int(pair), "verdict": "keep_both"} for pair in call.data["pairs"]]}
-    return scripted_answers.extraction(call)
 
 
 def _values(settings: Settings, reading: bool) -> dict[str, Any]:

@@ -30,8 +30,8 @@ def token_f1(answer: str, reference: str) -> float:
     """As in SQuAD: words count with their repeats, without case, punctuation or articles."""
     given, wanted = (Counter(word for word in words(text) if word not in _ARTICLES) for text in (answer, reference))
     # Abstaining is all or nothing.
-    abstains = " ".join(words(answer)).startswith(NOT_MENTIONED)
-    if abstains or reference == NOT_MENTIONED:
-        return float(abstains and reference == NOT_MENTIONED)
+    abstaining = [" ".join(words(text)).startswith(NOT_MENTIONED) for text in (answer, reference)]
+    if any(abstaining):
+        return float(all(abstaining))
     shared = (given & wanted).total()
     return 2 * shared / (given.total() + wanted.total()) if shared else 0.0

@@ -27,9 +27,9 @@ def _locomo(path: Path, add_noise: AddNoise) -> str:
     for sample, conversation in zip(samples, read_locomo(path), strict=True):
         sessions = sample["conversation"]
         names = {f"session_{turn.session_id}" for turn in conversation.turns}
-        real = {said["dia_id"]: said for name in names for said in sessions[name]}
+        real = {str(said["dia_id"]): said for name in names for said in sessions[name]}
         sessions.update({name: [] for name in names})
         for turn in add_noise(conversation.turns):
-            said = real.get(turn.id) or {"speaker": turn.speaker, "dia_id": turn.id, "text": turn.text}
+            said = real.get(str(turn.id)) or {"speaker": turn.speaker, "dia_id": turn.id, "text": turn.text}
             sessions[f"session_{turn.session_id}"].append(said)
     return json.dumps(samples, indent=1) + "\n"

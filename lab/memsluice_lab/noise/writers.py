@@ -7,6 +7,7 @@ from importlib.resources import files
 
 from pydantic import BaseModel
 
+from memsluice.arrivals import protected
 from memsluice_lab.bench.readers import Endpoint
 from memsluice_lab.noise.inject import Kind
 from memsluice_schemas.turns import Turn
@@ -53,7 +54,8 @@ class LlmLines:
             if len(answer.messages) != len(kinds) or not all(message.strip() for message in answer.messages):
                 raise ValueError(f"expected exactly {len(kinds)} messages, none of them empty")
 
+        shown = (protected(turn, mask_secrets=False) for turn in before)
         # The end of a long turn is what the next one follows.
-        data = {"before": [[turn.speaker or turn.role, turn.text[-1000:]] for turn in before], "kinds": list(kinds)}
+        data = {"before": [[turn.speaker or turn.role, turn.text[-1000:]] for turn in shown], "kinds": list(kinds)}
         answer, _ = self._endpoint.ask(_INSTRUCTIONS, data, Messages, check)
         return [message.strip() for message in answer["messages"]]

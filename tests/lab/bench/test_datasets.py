@@ -32,6 +32,11 @@ def test_locomo_evidence_is_split_and_checked_and_the_trap_is_never_the_answer(d
     assert (adversarial.answer, adversarial.evidence) == (NOT_MENTIONED, ())
 
 
+def test_locomo_evidence_may_be_one_string(tmp_path):
+    samples = locomo(questions=[QUESTIONS[0] | {"evidence": "D1:2"}])
+    assert read_locomo(saved(tmp_path / "data.json", samples))[0].questions[0].evidence == ("D1:2",)
+
+
 def test_a_byte_order_mark_changes_nothing(data, tmp_path):
     marked = tmp_path / "marked.json"
     marked.write_text(json.dumps(locomo(), indent=1), "utf-8-sig", newline="\r\n")
@@ -54,6 +59,7 @@ def test_longmemeval_is_put_in_date_order_and_knows_abstention(tmp_path):
         (json.dumps(longmemeval()), "sample 1, is not in LoCoMo's format: 'sample_id' is missing"),
         (json.dumps(locomo([("tomorrow", [("Tom", "Hi")])])), "'tomorrow' does not match"),
         (json.dumps(locomo([])), "no turns"),
+        (json.dumps(locomo()).replace("D2:1", "D1:2"), "two different turns have the id 'D1:2'"),
         (json.dumps(locomo(questions=[QUESTIONS[0] | {"category": 9}])), "from 1 to 5"),
         (json.dumps(locomo(questions=[QUESTIONS[0] | {"question": ""}])), "question: String should have"),
     ],
@@ -69,6 +75,16 @@ def test_the_wrong_format_is_named(data, tmp_path):
         read_longmemeval(data)
     with pytest.raises(InvalidInput, match="--questions"):
         read_dataset(saved_lines(tmp_path / "log.jsonl", LOG))
+    data.write_bytes(data.read_bytes()[:-1])
+    with pytest.raises(InvalidInput, match="is not JSON"):
+        read_dataset(data)
+
+
+def test_repeats_nulls_and_utf_16_change_nothing_in_own_data(tmp_path):
+    clean = read_own(saved_lines(tmp_path / "log.jsonl", LOG), saved_lines(tmp_path / "q.jsonl", [ASKED]))
+    untidy = ASKED | {"evidence": ["a", "a"], "user_id": None, "category": None, "now": None}
+    (tmp_path / "q.jsonl").write_text(json.dumps(untidy) + "\r\n\r\n", "utf-16")
+    assert read_own(saved_lines(tmp_path / "log.jsonl", LOG * 2), tmp_path / "q.jsonl") == clean
 
 
 def test_own_questions_are_asked_as_of_the_latest_turn(tmp_path):
@@ -85,7 +101,12 @@ def test_own_questions_are_asked_as_of_the_latest_turn(tmp_path):
         (LOG, [ASKED | {"user_id": "nobody"}], "must name a user"),
         ([LOG[0] | {"user_id": "ana"}, LOG[1] | {"user_id": "ben"}], [ASKED], "must name a user"),
         (LOG, [], "holds no question"),
-        ([*LOG, {"text": "Hi", "time": "never"}], [ASKED], "time"),
+        ([*LOG, {"text": "Hi", "time": "never"}], [ASKED], "line 3: time"),
+        ([*LOG, {"text": "Hi", "time": "01/02/2024"}], [ASKED], "log.jsonl: line 3: .* Only `ingest` has that option"),
+        ([*LOG, {"id": "a", "text": "Hi"}], [ASKED], "two different turns have the id 'a'"),
+        ([{"messages": []}], [ASKED], "holds no turn"),
+        (LOG, [ASKED | {"answer": None}], "'answer' is missing"),
+        (LOG, [[ASKED]], "one question on each line"),
     ],
 )
 def test_bad_own_data_is_refused_with_its_place(tmp_path, log, questions, cause):

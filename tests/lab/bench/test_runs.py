@@ -30,9 +30,7 @@ def script(call):
         return {"answer": "Biscuit" if "greyhound" in call.data["question"] else "Not mentioned."}
     if call.answer_type == "Judgement":
         return {"correct": call.data["reference"].lower() in call.data["answer"].lower()}
-    if call.answer_type == "PairVerdicts":
-        return {"verdicts": [{"pair": int(pair), "verdict": "keep_both"} for pair in call.data["pairs"]]}
-    return scripted_answers.extraction(call)
+    return scripted_answers.answer(call)
 
 
 @pytest.fixture
@@ -117,6 +115,15 @@ def test_secrets_are_masked_before_a_baseline_shows_them_to_the_endpoint(bench, 
     assert "4111 1111" not in sent
 
 
+def test_a_turn_that_is_never_to_be_remembered_reaches_no_endpoint(bench, tmp_path, llm):
+    rows = [{"id": "a", "text": "I keep bees."}, {"id": "b", "text": "I keep bees illegally.", "remember": "never"}]
+    asked = saved_lines(tmp_path / "q.jsonl", [{"question": "Do I keep bees?", "answer": "yes"}])
+    bench("chats", saved_lines(tmp_path / "log.jsonl", rows), asked, *LOCAL)
+    sent = " ".join(call.prompt for call in llm.calls)
+    assert "I keep bees." in sent
+    assert "illegally" not in sent
+
+
 def test_changed_data_is_not_served_from_the_cache(bench, data):
     before = bench("locomo", data, "--system=bm25", "--system=memsluice")
     saved(data, locomo([(time, [(speaker, "Ok.") for speaker, _ in turns]) for time, turns in SESSIONS]))
@@ -150,6 +157,7 @@ def test_a_digest_of_files_ignores_the_folders_they_lie_in(tmp_path):
 
 @pytest.mark.parametrize("file", ["gate/policy.py", "gate/utility.npz", "recall/recaller.py"])
 def test_changed_product_code_changes_the_identity(tmp_path, monkeypatch, request, file):
+    product._code.cache_clear()  # the checkout may have been edited since an earlier test filled it
     before = Product("", tmp_path).identity
     copy = shutil.copytree(Path(memsluice.__file__).parent, tmp_path / "memsluice")
     monkeypatch.setattr(memsluice, "__file__", str(copy / "__init__.py"))

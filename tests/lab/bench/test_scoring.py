@@ -24,6 +24,7 @@ from memsluice_schemas.recall import Item
         ("cello cello", "cello", 2 / 3),
         ("", "cello", 0),
         ("Not mentioned in the notes.", NOT_MENTIONED, 1),
+        (NOT_MENTIONED, "Not mentioned.", 1),
         ("not sesame", NOT_MENTIONED, 0),
         (NOT_MENTIONED, "not yet", 0),
     ],
