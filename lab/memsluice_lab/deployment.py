@@ -7,7 +7,7 @@ import subprocess
 import sys
 import time
 import uuid
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from contextlib import closing, suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -74,7 +74,9 @@ class Deployment:
 
     def __init__(self, folder: Path, **settings: Any) -> None:
         self._folder = folder
-        self._overrides = {"namespace": f"lab-{uuid.uuid4().hex[:10]}", "data": folder / "store", **settings}
+        namespace = f"lab-{uuid.uuid4().hex[:10]}"
+        # A retention period from the environment would erase old data sets as they arrive.
+        self._overrides = {"namespace": namespace, "data": folder / "store", "retention_days": None, **settings}
         self.settings = Settings(**self._overrides)
         self.processes: list[Process] = []
         folder.mkdir(parents=True, exist_ok=True)
@@ -93,8 +95,8 @@ class Deployment:
             self._drop_namespace()
 
     def environment(self, **settings: Any) -> dict[str, str]:
-        given: Mapping[str, Any] = self._overrides | settings
-        return dict(os.environ) | {f"MEMSLUICE_{name.upper()}": str(value) for name, value in given.items()}
+        given = {name: "" if value is None else str(value) for name, value in (self._overrides | settings).items()}
+        return os.environ | {f"MEMSLUICE_{name.upper()}": value for name, value in given.items()}
 
     def spawn(self, kind: str, *arguments: str, entry: Sequence[str] = _ENTRY, **settings: Any) -> Process:
         """`entry` replaces the interpreter's arguments, for a script that injects a fault first."""

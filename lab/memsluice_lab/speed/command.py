@@ -4,11 +4,13 @@ import json
 import sys
 import tempfile
 from collections.abc import Iterator
+from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from memsluice.errors import Misconfigured
 from memsluice.runtime import require_cluster
 from memsluice.settings import load_settings
 
@@ -17,6 +19,8 @@ if TYPE_CHECKING:
 
 _PARTS = ("embedded", "mem0", "start-up", "cluster", "size", "scaling")
 _ON_THE_CLUSTER = {"cluster", "size", "scaling"}
+_READS_THE_STORE_OF = {"start-up": "embedded", "size": "cluster"}
+_LIBRARIES = {"mem0": "mem0", "start-up": "sentence_transformers"}
 
 
 def _ratios(documents: int) -> list[tuple[str, str, str]]:
@@ -47,12 +51,7 @@ def speed(
     from memsluice_lab.bench.datasets import read_locomo
     from memsluice_lab.speed.measuring import Workload
 
-    if unknown := set(skip or ()) - set(_PARTS):
-        raise typer.BadParameter(f"there is no part named {', '.join(sorted(unknown))}")
-    parts = set(_PARTS) - set(skip or ())
-    if parts & _ON_THE_CLUSTER:
-        require_cluster(load_settings())
-
+    parts = _runnable_parts(set(skip or ()))
     figures = {}
     with tempfile.TemporaryDirectory() as folder:
         for name, value in _measure(Workload.of(read_locomo(locomo), Path(folder)), parts, documents):
@@ -65,6 +64,23 @@ def speed(
     for over, under, target in _ratios(documents):
         if over in figures and under in figures:
             print(f"{figures[over] / figures[under]:10.2f}  {over} / {under} ({target})")
+
+
+def _runnable_parts(skipped: set[str]) -> set[str]:
+    """Checked before the run, which is long."""
+    if unknown := skipped - set(_PARTS):
+        raise typer.BadParameter(f"there is no part named {', '.join(sorted(unknown))}")
+    parts = set(_PARTS) - skipped
+    for part, writer in _READS_THE_STORE_OF.items():
+        if part in parts and writer in skipped:
+            typer.echo(f"{part} is left out: it reads what {writer} stores", err=True)
+            parts.remove(part)
+    for part, library in _LIBRARIES.items():
+        if part in parts and not find_spec(library):
+            raise Misconfigured(f"the {part} part needs {library}: install memsluice[lab], or pass --skip {part}")
+    if parts & _ON_THE_CLUSTER:
+        require_cluster(load_settings())
+    return parts
 
 
 def _measure(work: "Workload", parts: set[str], documents: int) -> Iterator["Figure"]:

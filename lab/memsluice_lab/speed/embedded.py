@@ -22,7 +22,7 @@ def embedded(work: Workload) -> Iterator[Figure]:
     sentences = [turn.text[start:end] for turn in work.turns for start, end in split_sentences(turn.text)]
     yield "bare encoder, turns/s", len(work.turns) / seconds(lambda: encoder.encode(sentences))
 
-    with Memory(work.folder / "embedded") as memory:
+    with Memory(work.folder / "embedded", retention_days=None) as memory:
         # Like mem0, it is timed with its models loaded.
         memory.remember(["My bay is C14.", "My bay is now F2."], "warm-up")
         yield (
@@ -44,8 +44,11 @@ def mem0(work: Workload) -> Iterator[Figure]:
 
 
 def start_up(work: Workload) -> Iterator[Figure]:
+    """Runs after `embedded`, which made the store that is asked."""
+    unset = dict.fromkeys(("MEMSLUICE_URL", "MEMSLUICE_OPENSEARCH_URL", "MEMSLUICE_RETENTION_DAYS"), "")
+    environment = os.environ | unset | {"MEMSLUICE_DATA": str(work.folder / "embedded")}
+
     def fresh_process(*arguments: str) -> float:
-        environment = os.environ | {"MEMSLUICE_DATA": str(work.folder / "embedded"), "MEMSLUICE_OPENSEARCH_URL": ""}
         command = [sys.executable, *arguments]
         return median(
             seconds(lambda: subprocess.run(command, env=environment, check=True, capture_output=True)) for _ in range(3)

@@ -8,6 +8,7 @@ from typing import TypeVar
 
 import numpy as np
 
+from memsluice.errors import InvalidInput, Unavailable
 from memsluice_lab.bench.datasets import Conversation
 from memsluice_schemas.recall import Query
 from memsluice_schemas.turns import Turn
@@ -33,6 +34,8 @@ class Workload:
             for conversation in conversations
             for question in conversation.questions
         ]
+        if not queries:
+            raise InvalidInput("recall cannot be timed: the conversations have no questions")
         turns = [turn for conversation in conversations for turn in conversation.turns]
         return cls(turns, queries[:: max(1, len(queries) // _QUERIES)], folder)
 
@@ -59,5 +62,5 @@ def wait_until(done: Callable[[], object], poll: float = 0.25) -> None:
     deadline = time.monotonic() + 1800
     while not done():
         if time.monotonic() > deadline:
-            raise TimeoutError("the benchmark made no progress for half an hour")
+            raise Unavailable("a step of the benchmark did not finish in half an hour")
         time.sleep(poll)

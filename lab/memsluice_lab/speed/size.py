@@ -7,6 +7,7 @@ from itertools import cycle, islice
 
 import numpy as np
 
+from memsluice.chunks import chunks
 from memsluice.entry import Entry
 from memsluice.identity import Subject
 from memsluice.sdk import Client
@@ -74,8 +75,7 @@ def size(work: Workload, deployment: Deployment, documents: int) -> Iterator[Fig
             yield f"cluster recall p95 among {target:,} documents, ms", recall_p95(work.queries)
 
         large, turns = Subject(settings.tenant, "large"), documents // 20
-        entries = _synthetic(work, deployment, large, turns)
-        while batch := list(islice(entries, _SUBJECT_TURNS)):
+        for batch in chunks(_synthetic(work, deployment, large, turns), _SUBJECT_TURNS):
             index.write(batch)
         queries = [query.model_copy(update={"user_id": large.user_id}) for query in work.queries[::3]]
         yield f"cluster recall p95 for one subject with {turns:,} turns, ms", recall_p95(queries)
