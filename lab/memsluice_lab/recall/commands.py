@@ -32,10 +32,13 @@ def tune_recall(
     conversations = read_locomo(locomo)
     if len(conversations) <= tune_on:
         raise InvalidInput(f"{locomo} has {len(conversations)} conversations: --tune-on must leave one to confirm on")
+    for part in (conversations[:tune_on], conversations[tune_on:]):
+        if not any(question.evidence for conversation in part for question in conversation.questions):
+            raise InvalidInput(f"{locomo}: both tuning and confirming need a question that cites evidence")
     whole, split = [], []
     with (
         tempfile.TemporaryDirectory() as folder,
-        closing(open_engine(load_settings(data=folder, opensearch_url=None))) as engine,
+        closing(open_engine(load_settings(data=folder, opensearch_url=None, retention_days=None))) as engine,
     ):
         for conversation in conversations:
             typer.echo(f"Storing and asking {conversation.id}.", err=True)

@@ -8,14 +8,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from memsluice.gate.classifier import softmax
 from memsluice.recall.learned import FORMAT
 
 Array = NDArray[Any]
-
-
-def softmax(scores: Array) -> Array:
-    odds = np.exp(scores - scores.max(axis=-1, keepdims=True))
-    return np.asarray(odds / odds.sum(axis=-1, keepdims=True))
 
 
 def fit_choices(choices: Sequence[tuple[Array, Array]], prior: Array, stiffness: Array) -> Array:
@@ -28,7 +24,7 @@ def fit_choices(choices: Sequence[tuple[Array, Array]], prior: Array, stiffness:
     for step in range(12):
         gradient, curvature = stiffness * (weights - prior), np.diag(stiffness).astype(np.float64)
         for options, targets in choices:
-            chances, mass = softmax(options @ weights), targets.sum()
+            chances, mass = softmax(np.atleast_2d(options @ weights))[0], targets.sum()
             centred = options - chances @ options
             gradient -= targets @ centred
             curvature += mass * (centred.T * chances) @ centred
@@ -39,7 +35,7 @@ def fit_choices(choices: Sequence[tuple[Array, Array]], prior: Array, stiffness:
 def fit_classes(features: Array, classes: Array, decay: float) -> Array:
     """A softmax regression, with a column of weights for each class."""
     targets = np.eye(classes.max() + 1)[classes]
-    weights = np.zeros((features.shape[1], targets.shape[1]))
+    weights: Array = np.zeros((features.shape[1], targets.shape[1]))
     velocity = np.zeros_like(weights)
     for _ in range(600):
         gradient = features.T @ (softmax(features @ weights) - targets) / len(features) + decay * weights

@@ -10,12 +10,13 @@ import numpy as np
 
 from memsluice.bulk import ingest
 from memsluice.engine import open_engine
+from memsluice.gate.classifier import softmax
 from memsluice.identity import Subject
 from memsluice.models.encoder import Encoder
 from memsluice.recall.confidence import evidence_of
 from memsluice.recall.learned import FORMAT, INTENTS, intent_features
 from memsluice.settings import Settings
-from memsluice_lab.recall.fitting import Array, fit_choices, fit_classes, save_weights, softmax
+from memsluice_lab.recall.fitting import Array, fit_choices, fit_classes, save_weights
 from memsluice_lab.utility.examples import own_examples
 from memsluice_schemas.recall import Query
 from memsluice_schemas.turns import Turn
