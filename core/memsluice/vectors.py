@@ -1,4 +1,4 @@
-"""Embeddings as they are stored and sent: a signed byte a dimension."""
+"""Embeddings as they are stored and sent, a signed byte a dimension, and arithmetic that the models share."""
 
 from collections.abc import Sequence
 
@@ -18,3 +18,9 @@ def unpack(vectors: Sequence[bytes]) -> Matrix:
     rows = np.frombuffer(b"".join(vectors), dtype=np.int8).reshape(len(vectors), -1).astype(np.float32)
     rows /= np.maximum(np.sqrt(np.einsum("ij,ij->i", rows, rows)), 1e-12)[:, None]
     return rows
+
+
+def softmax(logits: Matrix) -> Matrix:
+    powers = np.exp(logits - logits.max(axis=-1, keepdims=True))
+    shares: Matrix = powers / powers.sum(axis=-1, keepdims=True)
+    return shares

@@ -1,14 +1,12 @@
 from random import Random
 
-import numpy as np
 import pytest
 
 from memsluice.errors import Misconfigured
 from memsluice_lab.judge import commands
-from memsluice_lab.judge.adapter import blend
 from memsluice_lab.judge.augment import about, implied_pairs
-from memsluice_lab.judge.groups import Group, read_groups, written_groups
 from memsluice_lab.judge.templates import fill_group, template_groups
+from memsluice_lab.pairs.groups import Group, read_groups, written_groups
 
 
 def test_no_held_out_group_is_trained_on():
@@ -30,17 +28,10 @@ def test_a_slot_keeps_its_value_and_a_numbered_one_differs(seed):
     assert {group.earlier, *group.texts("S")} == {"I live in Tartu.", "I live in Bilbao."}
 
 
-@pytest.mark.parametrize("name", ["facts", "plain"])
+@pytest.mark.parametrize("name", ["facts", "plain", "chatty"])
 def test_every_shipped_template_fills_completely(name):
     texts = [text for group in template_groups(10, Random(0), name) for text in (group.earlier, *group.texts("KSM"))]
     assert texts and not [text for text in texts if set(text) & set("<>{}|~%")]
-
-
-def test_a_blend_lies_between_its_adapters_and_keeps_their_layout():
-    first = {"head": np.zeros(2), "layer.offsets": np.array([7, 9])}
-    blended = blend(first, first | {"head": np.ones(2)}, 0.6)
-    assert ((blended["head"] > 0) & (blended["head"] < 1)).all()
-    assert blended["layer.offsets"].dtype == first["layer.offsets"].dtype
 
 
 def test_a_statement_said_of_someone_else():

@@ -1,18 +1,21 @@
 """Who decides whether a later statement repeats an earlier one, ends it, or stands beside it."""
 
+from pathlib import Path
+
 import regex
 
-from memsluice.evolve.cross_encoder import cross_encoder
 from memsluice.evolve.llm_judge import LlmJudge
 from memsluice.evolve.repeats import Pairs, judge_distinct, other_occasion
 from memsluice.evolve.verdicts import Judge, Statement, Verdict
 from memsluice.gate.classifier import shipped_classifier
 from memsluice.gate.features import read
+from memsluice.models.cross_encoder import cross_encoder
 from memsluice.models.encoder import minilm, spread
 from memsluice.models.llm import LanguageModel
 from memsluice.settings import Settings
 from memsluice_schemas.messages import Sentence
 
+ADAPTER = Path(__file__).with_name("judge.npz")
 # Well above a half: retiring a true fact is worse than keeping a stale one.
 SUPERSEDE = 0.75
 MERGE = 0.8
@@ -33,12 +36,12 @@ class LocalJudge:
 
     def _verdicts(self, pairs: Pairs) -> list[Verdict]:
         # Loaded here, so that the threads don't each load their own.
-        cross_encoder()
+        cross_encoder(ADAPTER)
         return spread(self._verdict, pairs, self._threads)
 
     def _verdict(self, pair: tuple[Statement, Statement]) -> Verdict:
         earlier, later = pair
-        _, supersedes, repeats = cross_encoder().chances(earlier.text, later.text)
+        _, supersedes, repeats = cross_encoder(ADAPTER).chances(earlier.text, later.text)
         short = len(earlier.text.split()) + len(later.text.split()) <= _SHORT_PAIR_WORDS
         ends = supersedes >= (SUPERSEDE if short else SUPERSEDE_IF_LONG)
         if (not ends and repeats < MERGE) or not all(map(self._is_english, pair)):

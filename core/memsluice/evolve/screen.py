@@ -3,14 +3,16 @@
 import math
 from collections.abc import Mapping, Sequence
 from functools import cache, lru_cache
+from pathlib import Path
 
 import numpy as np
 
 from memsluice.evolve.verdicts import Statement
-from memsluice.evolve.weights import load_weights
+from memsluice.models.weights import load_weights
 from memsluice.text.terms import terms, words
 from memsluice.vectors import Matrix, unpack
 
+_WEIGHTS = Path(__file__).with_name("screen.npz")
 # Keeps the words from learning faster than the vectors, which generalise better.
 _WORD_SCALE = 0.3
 
@@ -33,13 +35,13 @@ def overlap(earlier: Sequence[frozenset[str]], later: frozenset[str]) -> Matrix:
 
 @cache
 def _vocabulary() -> dict[str, int]:
-    return {word: column for column, word in enumerate(load_weights("screen")["vocabulary"].tolist())}
+    return {word: column for column, word in enumerate(load_weights(_WEIGHTS)["vocabulary"].tolist())}
 
 
 @lru_cache(maxsize=8192)
 def _wording(text: str) -> tuple[Matrix, Matrix, frozenset[str]]:
     """What the words add to the hidden layer as the earlier side and as the later, and their terms."""
-    as_earlier, as_later = bag_of_words(text, _vocabulary()) @ load_weights("screen")["wording"]
+    as_earlier, as_later = bag_of_words(text, _vocabulary()) @ load_weights(_WEIGHTS)["wording"]
     return as_earlier, as_later, frozenset(terms(text))
 
 
@@ -47,7 +49,7 @@ def pair_scores(earlier: Sequence[Statement], later: Statement) -> Matrix:
     """A row for each earlier statement: the chances that the later one supersedes it, and that it repeats it."""
     if not earlier:
         return np.zeros((0, 2), dtype=np.float32)
-    weights = load_weights("screen")
+    weights = load_weights(_WEIGHTS)
     earlier_words, _, earlier_terms = zip(*(_wording(statement.text) for statement in earlier), strict=True)
     _, later_words, later_terms = _wording(later.text)
     vectors = unpack([*(statement.vector for statement in earlier), later.vector])

@@ -12,7 +12,7 @@ import numpy as np
 from memsluice.errors import Misconfigured
 from memsluice.gate.features import Reading
 from memsluice.gate.labels import LABELS
-from memsluice.vectors import Matrix, unpack
+from memsluice.vectors import Matrix, softmax, unpack
 
 FORMAT = 1
 SHIPPED_WEIGHTS = Path(__file__).with_name("utility.npz")
@@ -25,12 +25,6 @@ def dense_inputs(readings: Sequence[Reading]) -> Matrix:
     """Each sentence's embedding, then its question's or zeros."""
     vectors = [part for reading in readings for part in (reading.vector, reading.question or bytes(DIMENSIONS))]
     return unpack(vectors).reshape(len(readings), -1) * VECTOR_SCALE
-
-
-def softmax(logits: Matrix) -> Matrix:
-    powers = np.exp(logits - logits.max(axis=1, keepdims=True))
-    shares: Matrix = powers / powers.sum(axis=1, keepdims=True)
-    return shares
 
 
 def sigmoid(logits: Matrix) -> Matrix:

@@ -8,12 +8,12 @@ from typing import Any, get_args
 import numpy as np
 import regex
 
-from memsluice.errors import Misconfigured
-from memsluice.vectors import Matrix, unpack
+from memsluice.models.weights import check_format, load_weights
+from memsluice.vectors import Matrix, softmax, unpack
 from memsluice_schemas.memories import MemoryType
 
-FORMAT = 1
 FOLDER = Path(__file__).parent
+_INTENTS = FOLDER / "intents.npz"
 TYPES: tuple[MemoryType, ...] = get_args(MemoryType)
 INTENTS = ("assistant", *TYPES)
 
@@ -40,31 +40,18 @@ def intent_features(text: str, vector: bytes) -> Matrix:
 
 def intents_of(text: str, vector: bytes) -> tuple[float, dict[MemoryType, float]]:
     """The chance that a query needs the assistant's words, and otherwise each type's of holding the answer."""
-    odds = np.exp(intent_features(text, vector) @ _intent_weights("weights"))
-    return float(odds[0] / odds.sum()), dict(zip(TYPES, (odds[1:] / odds[1:].sum()).tolist(), strict=True))
+    logits = intent_features(text, vector) @ load_weights(_INTENTS)["weights"]
+    return float(softmax(logits)[0]), dict(zip(TYPES, softmax(logits[1:]).tolist(), strict=True))
 
 
 def implies_reply(text: str, vector: bytes) -> float:
     """The chance that a query needs the assistant's words, even unnamed, as in "what was the second option?"."""
-    odds = np.exp(intent_features(text, vector) @ _intent_weights("assistant"))
-    return float(odds[1] / odds.sum())
-
-
-@cache
-def _intent_weights(name: str) -> Matrix:
-    with np.load(FOLDER / "intents.npz") as file:
-        _check_format("intents.npz", int(file["format"]))
-        return np.asarray(file[name], np.float32)
+    return float(softmax(intent_features(text, vector) @ load_weights(_INTENTS)["assistant"])[1])
 
 
 @cache
 def weights(name: str) -> dict[str, float]:
     """The weights of one linear score, by signal."""
     stored: dict[str, Any] = json.loads((FOLDER / f"{name}.json").read_text("utf-8"))
-    _check_format(f"{name}.json", stored["format"])
+    check_format(f"{name}.json", stored["format"])
     return dict(stored["weights"])
-
-
-def _check_format(name: str, found: int) -> None:
-    if found != FORMAT:
-        raise Misconfigured(f"{name} has format {found}, not {FORMAT}: reinstall memsluice")

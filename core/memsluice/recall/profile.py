@@ -7,7 +7,7 @@ from datetime import timedelta
 import regex
 
 from memsluice.entry import Entry
-from memsluice.evolve.weights import load_weights
+from memsluice.evolve.topics import topic_names
 from memsluice.recall.passages import Passage, Reading
 from memsluice.recall.scope import Scope
 from memsluice.recall.trimming import Excerpt
@@ -27,7 +27,7 @@ _LASTING = Where().having(labels.memory_type("fact"), labels.memory_type("profil
 
 def fetch_lasting(scope: Scope) -> dict[str, Entry]:
     """The newest of each topic too, so that an old allergy is not crowded out by years of other talk."""
-    topics = load_weights("topics")["names"].tolist()
+    topics = topic_names()
     searches = [Search(_LASTING.having(labels.current_tag(topic)), _NEWEST_OF_A_TOPIC) for topic in topics]
     found = scope.search([Search(_LASTING, _NEWEST), *searches])
     return {entry.key: entry for hits in found.hits for entry in hits}

@@ -13,6 +13,7 @@ from peft import LoraConfig
 from transformers import AutoModelForCausalLM, AutoTokenizer, PrinterCallback, TrainerCallback, set_seed
 from trl import SFTConfig, SFTTrainer
 
+from memsluice.chunks import chunks
 from memsluice.errors import InvalidInput
 from memsluice_lab.extractor.windows import Labelled
 
@@ -115,8 +116,7 @@ class Student:
         """Greedy and unconstrained, so invalid JSON shows. An answer may be half again as long as the longest label."""
         most = max(128, 3 * max(len(self.tokenizer.encode(window.answer())) for window in windows) // 2)
         answers = []
-        for start in range(0, len(windows), GENERATION_BATCH):
-            prompts = [self._prompt(window) for window in windows[start : start + GENERATION_BATCH]]
+        for prompts in chunks(map(self._prompt, windows), GENERATION_BATCH):
             batch = self.tokenizer.pad({"input_ids": prompts}, return_tensors="pt").to(self.model.device)
             output = self.model.generate(
                 **batch, max_new_tokens=most, do_sample=False, pad_token_id=self.tokenizer.pad_token_id

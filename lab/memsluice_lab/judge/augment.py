@@ -4,8 +4,8 @@ import re
 from itertools import permutations
 from random import Random
 
-from memsluice_lab.judge.groups import Group, Pair
 from memsluice_lab.judge.templates import Filler, word_lists
+from memsluice_lab.pairs.groups import Group, Pair
 
 _OPENERS = (
     "{Oh,|By the way,|Well,|So|Yeah,|Actually,|Honestly,|FYI|Also,|Anyway,|Guess what,|Hey <name>,|And|But|Big news:}"

@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 
 from memsluice.evolve.screen import bag_of_words, overlap
-from memsluice.evolve.weights import Weights
+from memsluice.models.weights import Weights
 from memsluice.text.terms import terms, words
 from memsluice_lab.judge.augment import Rewriter
 from memsluice_lab.judge.corpus import Corpus
-from memsluice_lab.judge.groups import LABELS, Group, Pair
+from memsluice_lab.pairs.groups import VERDICTS, Group, Pair
 
 _PROJECTED = 64
 _HIDDEN = 48
@@ -82,7 +82,7 @@ def train_screen(corpus: Corpus, lookalikes: list[Pair]) -> Weights:
     bags = torch.from_numpy(np.stack([bag_of_words(text, vocabulary) for text in rows]))
     overlaps = torch.from_numpy(np.concatenate([overlap([stems[pair.earlier]], stems[pair.later]) for pair in pairs]))
     sides = torch.tensor([[rows[pair.earlier] for pair in pairs], [rows[pair.later] for pair in pairs]])
-    labels = torch.tensor([LABELS.index(pair.label) for pair in pairs])
+    labels = torch.tensor([VERDICTS.index(pair.label) for pair in pairs])
     weights = {
         "projection": 3 * torch.pca_lowrank(vectors, _PROJECTED)[2],
         "product": 0.1 * torch.randn(_PROJECTED, _HIDDEN),

@@ -9,9 +9,7 @@ import typer
 
 from memsluice.errors import Misconfigured
 
-_REFINEMENTS = 2
-_PLAIN_SHARE = 0.6
-_CHATTY_SHARE = 0.5
+_RANK = 32
 
 
 def _require(*libraries: str) -> None:
@@ -27,12 +25,14 @@ def train_judge(
     _require("onnx", "peft", "sklearn", "torch")
     import torch
 
-    from memsluice.evolve.weights import FOLDER, save_weights
-    from memsluice_lab.judge.adapter import blend, train_adapter
+    from memsluice.evolve.judge import ADAPTER
+    from memsluice.models.weights import save_weights
     from memsluice_lab.judge.cheap_models import train_screen, train_topics
     from memsluice_lab.judge.corpus import SEED, Corpus, Vectors
+    from memsluice_lab.pairs.adapter import train_adapter
+    from memsluice_lab.pairs.groups import VERDICTS
 
-    out = out or FOLDER
+    out = out or ADAPTER.parent
     out.mkdir(parents=True, exist_ok=True)
     vectors = Vectors()
 
@@ -46,12 +46,8 @@ def train_judge(
     save_weights(out / "screen.npz", train_screen(corpus, corpus.lookalikes()))
     corpus = fresh_corpus()
     lookalikes = corpus.lookalikes()
-    adapter = train_adapter([corpus.epoch(lookalikes) for _ in range(epochs)], corpus.random)
-    for pairs_of, share in ((Corpus.refinement, _PLAIN_SHARE), (Corpus.chatty, _CHATTY_SHARE)):
-        corpus = fresh_corpus()
-        refinements = [pairs_of(corpus, lookalikes) for _ in range(_REFINEMENTS)]
-        adapter = blend(adapter, train_adapter(refinements, corpus.random, start=adapter), share)
-    save_weights(out / "judge.npz", adapter)
+    adapter = train_adapter([corpus.epoch(lookalikes) for _ in range(epochs)], VERDICTS, _RANK, corpus.random)
+    save_weights(out / ADAPTER.name, adapter)
     typer.echo(f"Wrote topics.npz, screen.npz and judge.npz to {out}", err=True)
 
 

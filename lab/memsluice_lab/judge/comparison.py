@@ -6,17 +6,17 @@ from typing import Any
 
 import numpy as np
 
-from memsluice.evolve.cross_encoder import cross_encoder
-from memsluice.evolve.judge import LocalJudge
+from memsluice.evolve.judge import ADAPTER, LocalJudge
 from memsluice.evolve.screen import pair_scores
 from memsluice.evolve.verdicts import Statement
 from memsluice.gate.policy import CONFLICT_FROM
+from memsluice.models.cross_encoder import cross_encoder
 from memsluice.vectors import Matrix
 from memsluice_lab.judge.corpus import Vectors
-from memsluice_lab.judge.groups import LABELS, written_groups
+from memsluice_lab.pairs.groups import VERDICTS, written_groups
 
 NLI_MODEL = "cross-encoder/nli-MiniLM2-L6-H768"
-_VERDICTS = ("keep_both", "supersede", "merge")
+_NAMES = ("keep_both", "supersede", "merge")
 _TOLERATED = 0.01
 
 Scorer = Callable[[Statement, Statement], Matrix]
@@ -29,7 +29,7 @@ def _screen(earlier: Statement, later: Statement) -> Matrix:
 
 
 def _fine_tuned(earlier: Statement, later: Statement) -> Matrix:
-    return cross_encoder().read(earlier.text, later.text)
+    return cross_encoder(ADAPTER).read(earlier.text, later.text)
 
 
 def _nli() -> Scorer:
@@ -62,7 +62,7 @@ def _figures(score: Scorer, pairs: list[tuple[Statement, Statement]], labels: An
     }
     for column in (1, 2):
         threshold = np.quantile(chances[labels == 0, column], 1 - _TOLERATED)
-        name = f"{_VERDICTS[column]}_found_at_{_TOLERATED:.0%}_of_keeps_lost"
+        name = f"{_NAMES[column]}_found_at_{_TOLERATED:.0%}_of_keeps_lost"
         figures[name] = _share(chances[labels == column, column] > threshold)
     return figures
 
@@ -74,15 +74,15 @@ def compare(vectors: Vectors, with_nli: bool) -> dict[str, Any]:
         for texts in ([pair.earlier for pair in held_out], [pair.later for pair in held_out])
     )
     pairs = list(zip(earlier, later, strict=True))
-    labels = np.array([LABELS.index(pair.label) for pair in held_out])
+    labels = np.array([VERDICTS.index(pair.label) for pair in held_out])
     scorers = {"screen": _screen, "fine_tuned": _fine_tuned} | ({"nli": _nli()} if with_nli else {})
     verdicts = np.array(LocalJudge(1).judge(pairs))
     flagged = np.array([_screen(*pair)[1] >= CONFLICT_FROM for pair in pairs])
     return {
-        "pairs": {verdict: int((labels == label).sum()) for label, verdict in enumerate(_VERDICTS)},
+        "pairs": {verdict: int((labels == label).sum()) for label, verdict in enumerate(_NAMES)},
         **{name: _figures(score, pairs, labels) for name, score in scorers.items()},
         "shipped_judge_right": {
-            verdict: _share(verdicts[labels == label] == verdict) for label, verdict in enumerate(_VERDICTS)
+            verdict: _share(verdicts[labels == label] == verdict) for label, verdict in enumerate(_NAMES)
         },
         "changes_flagged_for_the_gate": _share(flagged[labels == 1]),
     }

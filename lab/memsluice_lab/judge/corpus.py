@@ -7,15 +7,12 @@ import numpy as np
 from memsluice.models.encoder import minilm
 from memsluice.vectors import Matrix, unpack
 from memsluice_lab.judge.augment import Rewriter, implied_pairs
-from memsluice_lab.judge.groups import Group, Pair, chat_turns, written_groups
 from memsluice_lab.judge.templates import template_groups
+from memsluice_lab.pairs.groups import DATA, Group, Pair, is_held_out, written_groups
 
 SEED = 7
 _TEMPLATE_ROUNDS = 30
-_ROUNDS_PER_EPOCH = 11
-_PLAIN_ROUNDS = 28
-_CHATTY_ROUNDS = 45
-_CHATTY_REPEATS = 5
+_ROUNDS_PER_EPOCH = {"facts": 8, "plain": 12, "chatty": 12}
 _STANDING = ("fact", "profile", "milestone", "request")
 # Under these topics a statement can end a fact of any other.
 _LOOSE_TOPICS = ("other", "identity")
@@ -37,13 +34,20 @@ class Vectors:
         return unpack(self.packed(texts))
 
 
+def _chat_turns() -> list[tuple[str, str]]:
+    """The gate's English training turns, as (class, text)."""
+    paths = [path for path in sorted((DATA / "utility").glob("*.tsv")) if not path.name.startswith("languages")]
+    rows = [line.split("\t") for path in paths for line in path.read_text("utf-8").splitlines()]
+    return [(row[0], row[-1]) for row in rows if len(row[-1].split()) >= 4 and not is_held_out(row[-1])]
+
+
 class Corpus:
     def __init__(self, vectors: Vectors) -> None:
         self.vectors = vectors
         self.random = Random(SEED)
         self.written = written_groups(held_out=False)
         self.filled = template_groups(_TEMPLATE_ROUNDS, self.random)
-        turns = chat_turns(held_out=False)
+        turns = _chat_turns()
         self.chat = [text for _, text in turns]
         self.small_talk = [text for kind, text in turns if kind not in _STANDING]
 
@@ -63,27 +67,10 @@ class Corpus:
         """Every written pair once, and fresh samples of the rest, all reworded at random."""
         pairs = self.labelled(self.written)
         pairs += self.random.sample(lookalikes, len(pairs) // 8)
-        pairs += self.labelled(template_groups(_ROUNDS_PER_EPOCH, self.random))
+        for name, rounds in _ROUNDS_PER_EPOCH.items():
+            pairs += self.labelled(template_groups(rounds, self.random, name))
         rewriter = Rewriter(self.random)
         return [rewriter.vary(pair) for pair in pairs]
-
-    def refinement(self, lookalikes: list[Pair]) -> list[Pair]:
-        """The pairs that wording gives no cue to, mixed with part of an epoch so that the rest is not forgotten."""
-        pairs = self.labelled(template_groups(_PLAIN_ROUNDS, self.random, "plain"))
-        # A group without changes or repeats is one subject talked about at length.
-        pairs += self.labelled([group for group in self.written if not group.texts("SM")])
-        rewriter = Rewriter(self.random)
-        usual = self.epoch(lookalikes)
-        return [rewriter.vary(pair) for pair in pairs] + self.random.sample(usual, 2 * len(usual) // 3)
-
-    def chatty(self, lookalikes: list[Pair]) -> list[Pair]:
-        """Changes told as people chat, and changes that never happened, mixed with part of a refinement."""
-        groups = _CHATTY_REPEATS * written_groups(held_out=False, files="chatty/*.txt")
-        groups += template_groups(_CHATTY_ROUNDS, self.random, "chatty")
-        rewriter = Rewriter(self.random)
-        pairs = [rewriter.vary(pair) for group in groups for pair in group.pairs()]
-        usual = self.refinement(lookalikes)
-        return pairs + self.random.sample(usual, 3 * len(usual) // 5) + self.random.sample(lookalikes, len(pairs) // 10)
 
     def _nearest(self, earlier: list[tuple[str, str]], later: list[tuple[str, str]]) -> list[Pair]:
         cosines = self.vectors([text for _, text in later]) @ self.vectors([text for _, text in earlier]).T

@@ -9,7 +9,7 @@
 import re
 from random import Random
 
-from memsluice_lab.judge.groups import DATA, Group, read_groups
+from memsluice_lab.pairs.groups import DATA, Group, read_groups
 
 _FOLDER = DATA / "pairs" / "templates"
 _CHOICE = re.compile(r"\{([^{}]*)\}")

@@ -26,7 +26,7 @@ def tune_recall(
     from memsluice.recall.learned import FOLDER
     from memsluice.settings import load_settings
     from memsluice_lab.bench.datasets import read_locomo
-    from memsluice_lab.recall.fitting import save_weights
+    from memsluice_lab.recall.fitting import save_linear
     from memsluice_lab.recall.ranking_weights import ask, choose_weights, in_bursts, measure
 
     conversations = read_locomo(locomo)
@@ -47,7 +47,7 @@ def tune_recall(
             whole.append(ask(engine, conversation))
             split.append(ask(engine, bursts))
     weights = choose_weights([one for asked in (*whole[:tune_on], *split[:tune_on]) for one in asked])
-    save_weights((out or FOLDER) / "ranking.json", weights)
+    save_linear((out or FOLDER) / "ranking.json", weights)
     parts = {"tuned": whole[:tune_on], "confirmed": whole[tune_on:], "confirmed in bursts": split[tune_on:]}
     report = {name: measure([one for asked in part for one in asked], weights) for name, part in parts.items()}
     typer.echo(json.dumps(report, indent=2))

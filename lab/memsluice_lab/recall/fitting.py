@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from memsluice.gate.classifier import softmax
-from memsluice.recall.learned import FORMAT
+from memsluice.models.weights import FORMAT
+from memsluice.vectors import softmax
 
 Array = NDArray[Any]
 
@@ -20,11 +20,11 @@ def fit_choices(choices: Sequence[tuple[Array, Array]], prior: Array, stiffness:
     A choice is a matrix with a row for each option, and how far each option is right. A weight is
     pulled towards its prior in proportion to its stiffness.
     """
-    weights = prior.astype(np.float64)
+    weights: Array = prior.astype(np.float64)
     for step in range(12):
         gradient, curvature = stiffness * (weights - prior), np.diag(stiffness).astype(np.float64)
         for options, targets in choices:
-            chances, mass = softmax(np.atleast_2d(options @ weights))[0], targets.sum()
+            chances, mass = softmax(np.dot(options, weights)), targets.sum()
             centred = options - chances @ options
             gradient -= targets @ centred
             curvature += mass * (centred.T * chances) @ centred
@@ -44,6 +44,6 @@ def fit_classes(features: Array, classes: Array, decay: float) -> Array:
     return weights
 
 
-def save_weights(path: Path, weights: Mapping[str, float]) -> None:
+def save_linear(path: Path, weights: Mapping[str, float]) -> None:
     rounded = {name: round(float(weight), 2) for name, weight in weights.items()}
     path.write_text(json.dumps({"format": FORMAT, "weights": rounded}, indent=2) + "\n", encoding="utf-8")

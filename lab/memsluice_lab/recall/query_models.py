@@ -10,13 +10,14 @@ import numpy as np
 
 from memsluice.bulk import ingest
 from memsluice.engine import open_engine
-from memsluice.gate.classifier import softmax
 from memsluice.identity import Subject
 from memsluice.models.encoder import Encoder
+from memsluice.models.weights import save_weights
 from memsluice.recall.confidence import evidence_of
-from memsluice.recall.learned import FORMAT, INTENTS, intent_features
+from memsluice.recall.learned import INTENTS, intent_features
 from memsluice.settings import Settings
-from memsluice_lab.recall.fitting import Array, fit_choices, fit_classes, save_weights
+from memsluice.vectors import softmax
+from memsluice_lab.recall.fitting import Array, fit_choices, fit_classes, save_linear
 from memsluice_lab.utility.examples import own_examples
 from memsluice_schemas.recall import Query
 from memsluice_schemas.turns import Turn
@@ -47,12 +48,8 @@ def train_intents(encoder: Encoder, out: Path) -> dict[str, float]:
     more_features, more_sections = _labelled("replies.txt", encoder)
     all_features = np.concatenate([features, more_features])
     needed = np.array([section == "assistant" for section in (*sections, *more_sections)])
-    np.savez_compressed(
-        out,
-        format=FORMAT,
-        weights=fit_classes(features, classes, _DECAY).astype(np.float16),
-        assistant=fit_classes(all_features, needed.astype(int), _DECAY).astype(np.float16),
-    )
+    assistant = fit_classes(all_features, needed.astype(int), _DECAY)
+    save_weights(out, {"weights": fit_classes(features, classes, _DECAY), "assistant": assistant})
     flagged = _held_out_chances(all_features, needed.astype(int))[:, 1] >= 0.5
     types = _held_out_chances(features, classes)[:, 1:].argmax(axis=1) + 1
     return {
@@ -100,7 +97,7 @@ def train_confidence(out: Path) -> dict[str, float]:
     for fold in range(_FOLDS):
         held = folds == fold
         said_known[held] = features[held] @ _fit_curve(features[~held & found], known[~held & found]) > 0
-    save_weights(out, dict(zip(names, _fit_curve(features[found], known[found]), strict=True)))
+    save_linear(out, dict(zip(names, _fit_curve(features[found], known[found]), strict=True)))
     return {
         "queries": len(asked),
         "known called known": float(said_known[known].mean()),

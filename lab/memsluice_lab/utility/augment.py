@@ -12,6 +12,11 @@ _OPENERS = (
     "lol ", "btw ", "omg ", "ok so ", "Thanks, ", "Hmm, ", "Also ", "Actually, ", "Speaking of which, ",
     "That reminds me, ", "Speaking of food, ", "Speaking of travel, ", "Random, but ",
 )  # fmt: skip
+_PREAMBLES = (
+    "Before we go on, ", "Just to check: ", "Quick question: ", "So that I can suggest something suitable, ",
+    "One more thing, ", "Before I answer: ", "If you don't mind my asking, ", "To tailor this, ", "By the way, ",
+    "To be safe, I should ask: ", "Before I recommend anything, ",
+)  # fmt: skip
 _PADDING = ("filler", "status")
 _NAMES = ("Sam", "Ana", "Kofi", "Mei", "Luke", "Rosa", "Dev", "Kate", "Ivan", "Zoe", "Paul", "Jess")
 _YES_OR_NO = (
@@ -30,7 +35,7 @@ def variations(examples: Sequence[Example], rounds: int = 2) -> list[Example]:
     padding = [example.text for example in english if example.labels[0] in _PADDING and not example.previous]
     varied = [_restyled(_moved(example, questions, chance), chance) for example in english * rounds]
     answered = [
-        replace(example, text=answer)
+        _moved(replace(example, text=answer), questions, chance)
         for example in english
         if example.previous and " ".join(tokens(example.text)) in _YES_OR_NO
         for answer in chance.sample(_YES_OR_NO, 4)
@@ -49,11 +54,16 @@ def _padded(example: Example, padding: str, chance: random.Random) -> Example:
 
 
 def _moved(example: Example, questions: list[str], chance: random.Random) -> Example:
-    """A turn that stands alone means the same after a question that it ignores."""
+    """A turn means the same after a question that it ignores, and an answer however its question is led into."""
     words = tokens(example.text)
     if not example.previous and questions and len(words) > 2 and _ANSWER_WORDS.isdisjoint(words[:3]):
         return replace(example, previous=chance.choice(questions)) if chance.random() < 0.6 else example
-    return replace(example, previous="") if len(words) > SHORT_ANSWER_WORDS else example
+    if len(words) > SHORT_ANSWER_WORDS:
+        return replace(example, previous="")
+    question = question_in(example.previous) if example.previous else ""
+    if question and chance.random() < 0.4:
+        return replace(example, previous=chance.choice(_PREAMBLES) + question[0].lower() + question[1:])
+    return example
 
 
 def _restyled(example: Example, chance: random.Random) -> Example:

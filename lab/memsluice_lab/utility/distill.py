@@ -9,6 +9,7 @@ from typing import Any
 
 from pydantic import ValidationError
 
+from memsluice.chunks import chunks
 from memsluice.errors import InvalidInput
 from memsluice.gate.classifier import Classifier, shipped_classifier
 from memsluice.gate.labels import LABELS
@@ -74,8 +75,7 @@ def label(exchanges: Sequence[Exchange], llm: LanguageModel, journal: Path) -> l
     known = {digest: kind for digest, _, kind in rows if kind in LABELS}
     missing = [exchange for exchange in exchanges if _digest(exchange) not in known]
     with journal.open("a", encoding="utf-8") as file:
-        for start in range(0, len(missing), MAX_CALL_TURNS):
-            batch = missing[start : start + MAX_CALL_TURNS]
+        for batch in chunks(missing, MAX_CALL_TURNS):
             for exchange, rating in zip(batch, rate(llm, batch), strict=True):
                 known[_digest(exchange)] = rating.kind
                 file.write(f"{_digest(exchange)} {rating.kind}\n")

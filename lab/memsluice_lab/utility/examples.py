@@ -17,6 +17,8 @@ from memsluice_schemas.messages import Sentence
 DATA = Path(__file__).parent.parent / "data" / "utility"
 LASTING_LABELS = tuple(label for label in LABELS if CLASS_OF[label] != "transient")
 WEAK_WEIGHT = 0.5
+# More would outnumber the turns that are not worth keeping.
+_CORRECTIONS = 3000
 
 
 @dataclass(frozen=True)
@@ -54,9 +56,10 @@ def own_examples(folder: Path = DATA) -> list[Example]:
 
 
 def statement_examples(folder: Path = DATA.parent / "pairs") -> list[Example]:
-    """The corrections that the evolution judge is trained on. They are terse, and the gate must keep them all."""
+    """Some of the corrections that the judge is trained on. They are terse, and the gate must keep them all."""
     lines = (line for path in sorted(folder.glob("*.txt")) for line in path.read_text("utf-8").splitlines())
-    texts = dict.fromkeys(line[2:].strip() for line in lines if line.startswith("S "))
+    corrections = {line[2:].strip() for line in lines if line.startswith("S ")}
+    texts = sorted(corrections, key=lambda text: (crc32(text.encode()), text))[:_CORRECTIONS]
     return [Example(LASTING_LABELS, "", text, "corrections", english=None, weight=WEAK_WEIGHT) for text in texts]
 
 

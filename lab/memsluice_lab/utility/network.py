@@ -10,10 +10,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from memsluice.gate.classifier import DIMENSIONS, Classifier, dense_inputs, sigmoid, softmax
+from memsluice.chunks import chunks
+from memsluice.gate.classifier import DIMENSIONS, Classifier, dense_inputs, sigmoid
 from memsluice.gate.features import BUCKETS, Reading
 from memsluice.gate.labels import LABELS, LASTING
-from memsluice.vectors import Matrix
+from memsluice.vectors import Matrix, softmax
 from memsluice_lab.utility.examples import Example
 
 HIDDEN = 64
@@ -39,9 +40,8 @@ def fit(bags: Sequence[Bag], epochs: int, seed: int = 0, start_from: Classifier 
     trainer = _Trainer(deepcopy(start_from) if start_from else _untrained(random), random)
     steps = epochs * -(-len(bags) // BATCH_TURNS)
     for _ in range(epochs):
-        order = random.permutation(len(bags))
-        for start in range(0, len(bags), BATCH_TURNS):
-            trainer.step([bags[at] for at in order[start : start + BATCH_TURNS]], pace=1 - trainer.steps / steps)
+        for batch in chunks([bags[at] for at in random.permutation(len(bags))], BATCH_TURNS):
+            trainer.step(batch, pace=1 - trainer.steps / steps)
     return trainer.model
 
 

@@ -7,13 +7,14 @@ from typing import Any
 
 import numpy as np
 
-from memsluice.gate.classifier import Classifier, softmax
+from memsluice.gate.classifier import Classifier
 from memsluice.gate.features import read, tokens
 from memsluice.gate.labels import CLASS_OF, LASTING
 from memsluice.gate.policy import UNSURE_SHARE
 from memsluice.gate.utility import LocalJudge
 from memsluice.models.encoder import Encoder
 from memsluice.settings import Settings
+from memsluice.vectors import softmax
 from memsluice_lab.utility.augment import variations
 from memsluice_lab.utility.examples import Example, utterances
 from memsluice_lab.utility.network import Bag, fit

@@ -6,13 +6,13 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from memsluice.errors import BadModelOutput, Misconfigured, Unavailable
-from memsluice.evolve import cross_encoder, weights
-from memsluice.evolve.judge import LocalJudge, load_judge
+from memsluice.evolve.judge import ADAPTER, LocalJudge, load_judge
 from memsluice.evolve.llm_judge import MAX_PAIRS
 from memsluice.evolve.screen import conflict_scores, pair_scores
 from memsluice.evolve.topics import topics_of
 from memsluice.evolve.verdicts import Statement
 from memsluice.gate.policy import CONFLICT_FROM
+from memsluice.models import cross_encoder, weights
 from memsluice.models.encoder import minilm
 from memsluice.models.llm import load_llm
 from memsluice.settings import Settings
@@ -64,7 +64,7 @@ def test_local_verdicts(earlier, later, expected):
 
 def test_a_recent_pair_is_read_once(monkeypatch):
     monkeypatch.setattr(cross_encoder, "REMEMBERED_PAIRS", 2)
-    model, read = cross_encoder.CrossEncoder(weights.load_weights("judge")), []
+    model, read = cross_encoder.CrossEncoder(weights.read_weights(ADAPTER)), []
     monkeypatch.setattr(model, "read", lambda *texts: read.append(texts) or np.array([len(read)]))
     asked = [("ab", "c"), ("ab", "c"), ("a", "bc"), ("c", "ab"), ("ab", "c")]
     assert [model.chances(*texts)[0] for texts in asked] == [1, 1, 2, 3, 4]
@@ -89,7 +89,7 @@ def test_a_verdict_depends_on_neither_the_batch_nor_the_threads(monkeypatch):
     ],
 )
 def test_the_same_words_need_no_model(earlier, later, expected, monkeypatch):
-    monkeypatch.setattr("memsluice.evolve.judge.cross_encoder", lambda: pytest.fail("the model was loaded"))
+    monkeypatch.setattr("memsluice.evolve.judge.cross_encoder", lambda _: pytest.fail("the model was loaded"))
     assert verdict(earlier, later) == expected
 
 
@@ -139,17 +139,16 @@ def test_topics():
     assert topics_of([]) == []
 
 
-def test_weights_of_another_format_are_refused(tmp_path, monkeypatch):
+def test_weights_of_another_format_are_refused(tmp_path):
     np.savez(tmp_path / "future.npz", format=weights.FORMAT + 1)
-    monkeypatch.setattr(weights, "FOLDER", tmp_path)
     with pytest.raises(Misconfigured, match="format"):
-        weights.load_weights("future")
+        weights.read_weights(tmp_path / "future.npz")
 
 
 def test_another_encoder_file_is_refused_rather_than_patched(monkeypatch):
     monkeypatch.setattr(cross_encoder, "base_model", lambda: b"another model")
     with pytest.raises(Misconfigured, match="trained on"):
-        cross_encoder.CrossEncoder(weights.load_weights("judge"))
+        cross_encoder.CrossEncoder(weights.read_weights(ADAPTER))
 
 
 def llm_judge(server):

@@ -7,8 +7,8 @@ import pytest
 
 from bench_data import locomo, saved
 from memsluice import InvalidInput
-from memsluice.gate.classifier import softmax
 from memsluice.recall.learned import weights
+from memsluice.vectors import softmax
 from memsluice_lab.recall.commands import train_queries, tune_recall
 from memsluice_lab.recall.fitting import fit_choices
 

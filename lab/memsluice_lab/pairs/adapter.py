@@ -8,25 +8,24 @@ from zlib import crc32
 
 import numpy as np
 
-from memsluice.evolve.cross_encoder import base_model, pair_tokenizer
-from memsluice.evolve.weights import Weights
-from memsluice_lab.judge.groups import LABELS, Pair
+from memsluice.chunks import chunks
+from memsluice.models.cross_encoder import base_model, pair_tokenizer
+from memsluice.models.weights import Weights
+from memsluice_lab.pairs.groups import Pair
 
 _BASE = "sentence-transformers/all-MiniLM-L6-v2"
-_RANK = 16
 _BATCH = 32
 _LEARNING_RATE = 1.5e-3
-_REFINING_RATE = 6e-4
 
 
-def _batches(pairs: list[Pair], random: Random) -> Iterator[tuple[list[Any], list[int]]]:
+def _batches(pairs: list[Pair], labels: tuple[str, ...], random: Random) -> Iterator[tuple[list[Any], list[int]]]:
     """Encodings and labels, batched by length so that little is padding."""
     encodings = pair_tokenizer().encode_batch([(pair.earlier, pair.later) for pair in pairs])
     order = sorted(range(len(pairs)), key=lambda row: len(encodings[row]) + 4 * random.random())
-    batches = [order[start : start + _BATCH] for start in range(0, len(order), _BATCH)]
+    batches = list(chunks(order, _BATCH))
     random.shuffle(batches)
     for rows in batches:
-        yield [encodings[row] for row in rows], [LABELS.index(pairs[row].label) for row in rows]
+        yield [encodings[row] for row in rows], [labels.index(pairs[row].label) for row in rows]
 
 
 def _features(model: Any, encodings: list[Any]) -> Any:
@@ -61,14 +60,13 @@ def _layout() -> Weights:
     return layout
 
 
-def train_adapter(epochs: list[list[Pair]], random: Random, start: Weights | None = None) -> Weights:
-    """From nothing, or more gently from the adapter `start`."""
+def train_adapter(epochs: list[list[Pair]], labels: tuple[str, ...], rank: int, random: Random) -> Weights:
     import torch
     from peft import LoraConfig, inject_adapter_in_model
     from transformers import AutoModel, get_linear_schedule_with_warmup
 
     base = AutoModel.from_pretrained(_BASE, add_pooling_layer=False, attn_implementation="eager")
-    config = LoraConfig(r=_RANK, lora_alpha=_RANK, target_modules=["query", "key", "value", "dense"])
+    config = LoraConfig(r=rank, lora_alpha=rank, target_modules=["query", "key", "value", "dense"])
     # Left in evaluation mode: dropout is slow on a CPU, and the rewording does its job.
     model = inject_adapter_in_model(config, base.bfloat16()).eval()
     adapted = {name: layer for name, layer in model.named_modules() if hasattr(layer, "lora_A")}
@@ -77,25 +75,21 @@ def train_adapter(epochs: list[list[Pair]], random: Random, start: Weights | Non
         layer.lora_A.float()
         layer.lora_B.float()
         layer.cast_input_dtype_enabled = False
-    head = torch.nn.Linear(5 * base.config.hidden_size, len(LABELS))
+    head = torch.nn.Linear(5 * base.config.hidden_size, len(labels))
     # Views of the trained tensors, as they are stored.
     weights = {"head": head.weight.detach().T, "head_bias": head.bias.detach()}
     for name, layer in adapted.items():
         weights[f"{name}.down"] = layer.lora_A.default.weight.detach().T
         weights[f"{name}.up"] = layer.lora_B.default.weight.detach().T
-    if start:
-        for name, weight in weights.items():
-            weight.copy_(torch.from_numpy(start[name]))
-    rate = _REFINING_RATE if start else _LEARNING_RATE
     trained = [weight for weight in (*model.parameters(), *head.parameters()) if weight.requires_grad]
-    batches = [batch for pairs in epochs for batch in _batches(pairs, random)]
-    rates = [{"params": trained[:-2]}, {"params": trained[-2:], "lr": rate / 2}]
-    optimizer = torch.optim.AdamW(rates, rate, weight_decay=0.05, fused=True)
+    batches = [batch for pairs in epochs for batch in _batches(pairs, labels, random)]
+    rates = [{"params": trained[:-2]}, {"params": trained[-2:], "lr": _LEARNING_RATE / 2}]
+    optimizer = torch.optim.AdamW(rates, _LEARNING_RATE, weight_decay=0.05, fused=True)
     schedule = get_linear_schedule_with_warmup(optimizer, len(batches) // 20, len(batches))
     losses = []
-    for step, (encodings, labels) in enumerate(batches, 1):
+    for step, (encodings, targets) in enumerate(batches, 1):
         logits = head(_features(model, encodings))
-        loss = torch.nn.functional.cross_entropy(logits, torch.tensor(labels), label_smoothing=0.02)
+        loss = torch.nn.functional.cross_entropy(logits, torch.tensor(targets), label_smoothing=0.02)
         optimizer.zero_grad()
         loss.backward()
         torch.nn.utils.clip_grad_norm_(trained, 1.0)
@@ -103,14 +97,6 @@ def train_adapter(epochs: list[list[Pair]], random: Random, start: Weights | Non
         schedule.step()
         losses.append(loss.item())
         if step % 100 == 0:
-            print(f"judge: step {step} of {len(batches)}, loss {np.mean(losses[-100:]):.3f}", file=sys.stderr)
+            print(f"step {step} of {len(batches)}, loss {np.mean(losses[-100:]):.3f}", file=sys.stderr)
 
     return {name: weight.numpy() for name, weight in weights.items()} | _layout()
-
-
-def blend(first: Weights, refined: Weights, share: float) -> Weights:
-    """Part of the way to the refined adapter, which keeps most of what it learned and undoes most of what it forgot."""
-    return {
-        name: weight + share * (refined[name] - weight) if weight.dtype.kind == "f" else weight
-        for name, weight in first.items()
-    }

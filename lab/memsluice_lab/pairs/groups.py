@@ -1,4 +1,4 @@
-"""The model-written, model-labelled statements that the judge learns from."""
+"""Model-written, model-labelled pairs of texts, in groups that share their first text."""
 
 import zlib
 from dataclasses import dataclass
@@ -6,8 +6,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 DATA = Path(__file__).parent.parent / "data"
-LABELS = ("K", "S", "M")
-"""Keep both, supersede, merge: the order of every model's outputs."""
+VERDICTS = ("K", "S", "M")
+"""Keep both, supersede, merge: the order of the judge's outputs."""
 
 
 class Pair(NamedTuple):
@@ -18,7 +18,7 @@ class Pair(NamedTuple):
 
 @dataclass
 class Group:
-    """An earlier statement, and later ones as (label, text)."""
+    """An earlier statement, and later texts as (label, text)."""
 
     topic: str
     earlier: str
@@ -36,29 +36,22 @@ def is_held_out(text: str) -> bool:
     return zlib.crc32(text.encode()) % 8 == 0
 
 
-def read_groups(path: Path) -> list[Group]:
+def read_groups(path: Path, labels: tuple[str, ...] = VERDICTS) -> list[Group]:
     groups: list[Group] = []
     for number, line in enumerate(path.read_text("utf-8").splitlines(), 1):
         mark, _, text = line.strip().partition(" ")
         if mark == "#" and " | " in text:
             topic, _, earlier = text.partition(" | ")
             groups.append(Group(topic, earlier, []))
-        elif mark in LABELS and text and groups:
+        elif mark in labels and text and groups:
             groups[-1].later.append((mark, text))
         elif mark:
             raise ValueError(
-                f"{path.name}, line {number}: expected `# topic | statement`, or S, M or K and a statement"
+                f"{path.name}, line {number}: expected `# topic | statement`, or one of {', '.join(labels)} and a text"
             )
     return groups
 
 
-def written_groups(held_out: bool, files: str = "*.txt") -> list[Group]:
-    groups = [group for path in sorted((DATA / "pairs").glob(files)) for group in read_groups(path)]
+def written_groups(held_out: bool, folder: str = "pairs", labels: tuple[str, ...] = VERDICTS) -> list[Group]:
+    groups = [group for path in sorted((DATA / folder).glob("*.txt")) for group in read_groups(path, labels)]
     return [group for group in groups if is_held_out(group.earlier) == held_out]
-
-
-def chat_turns(held_out: bool) -> list[tuple[str, str]]:
-    """The gate's English training turns, as (class, text)."""
-    paths = [path for path in sorted((DATA / "utility").glob("*.tsv")) if not path.name.startswith("languages")]
-    rows = [line.split("\t") for path in paths for line in path.read_text("utf-8").splitlines()]
-    return [(row[0], row[-1]) for row in rows if len(row[-1].split()) >= 4 and is_held_out(row[-1]) == held_out]

@@ -1,4 +1,4 @@
-"""The learned weights that ship beside this file."""
+"""Files of learned weights that ship with the package."""
 
 from functools import cache
 from pathlib import Path
@@ -10,17 +10,22 @@ from numpy.typing import NDArray
 from memsluice.errors import Misconfigured
 
 FORMAT = 1
-FOLDER = Path(__file__).parent
 Weights = dict[str, NDArray[Any]]
 
 
-@cache
-def load_weights(name: str) -> Weights:
+def check_format(name: str, found: int) -> None:
+    if found != FORMAT:
+        raise Misconfigured(f"{name} has format {found}, not {FORMAT}: reinstall memsluice")
+
+
+def read_weights(path: Path) -> Weights:
     """The arrays of one file. Floats are stored in 16 bits and computed with in 32."""
-    with np.load(FOLDER / f"{name}.npz") as file:
-        if file["format"] != FORMAT:
-            raise Misconfigured(f"{name}.npz has format {file['format']}, not {FORMAT}: reinstall memsluice")
+    with np.load(path) as file:
+        check_format(path.name, int(file["format"]))
         return {key: array.astype(np.float32) if array.dtype.kind == "f" else array for key, array in file.items()}
+
+
+load_weights = cache(read_weights)
 
 
 def save_weights(path: Path, weights: Weights) -> None:

@@ -1,7 +1,7 @@
-"""MiniLM, fine-tuned to read two statements together.
+"""MiniLM, fine-tuned to read two texts together and choose a label.
 
-Only the low-rank changes ship. They are added to the default encoder's weights in memory, so the
-judge needs no download of its own.
+Only the low-rank changes ship. They are added to the default encoder's weights in memory, so there is
+nothing more to download.
 """
 
 from functools import cache
@@ -15,9 +15,9 @@ import numpy as np
 from cachetools import LRUCache
 
 from memsluice.errors import Misconfigured
-from memsluice.evolve.weights import Weights, load_weights
 from memsluice.models.encoder import MINILM_REPO, minilm_file, onnx_session
-from memsluice.vectors import Matrix
+from memsluice.models.weights import Weights, read_weights
+from memsluice.vectors import Matrix, softmax
 
 MAX_TOKENS = 128
 REMEMBERED_PAIRS = 8192
@@ -42,7 +42,7 @@ def _adapted_model(adapter: Weights) -> bytes:
     """The encoder's file is pinned, so the adapter can say where each layer lies in it, and nothing has to parse it."""
     model = bytearray(base_model())
     if crc32(model) != adapter["base_checksum"]:
-        raise Misconfigured(f"the cached copy of {MINILM_REPO} is not the one the judge was trained on: delete it")
+        raise Misconfigured(f"the cached copy of {MINILM_REPO} is not the one memsluice was trained on: delete it")
     for layer in (name.removesuffix(".offsets") for name in adapter if name.endswith(".offsets")):
         change = adapter[f"{layer}.down"] @ adapter[f"{layer}.up"]
         steps_at, scales_at = adapter[f"{layer}.offsets"].tolist()
@@ -63,7 +63,7 @@ class CrossEncoder:
         self._lock = Lock()
 
     def chances(self, earlier: str, later: str) -> Matrix:
-        """Of keep both, supersede and merge. Recent pairs are remembered by a hash, so that no text is held."""
+        """Of each label. Recent pairs are remembered by a hash, so that no text is held."""
         key = blake2b(repr((earlier, later)).encode(), digest_size=16).digest()
         with self._lock:
             chances = self._known.get(key)
@@ -77,7 +77,7 @@ class CrossEncoder:
         """Runs the model. Pairs run singly: quantisation would let a batch's pairs interact."""
         encoding = self._tokenizer.encode(earlier.replace("’", "'"), later.replace("’", "'"))
         if encoding.overflowing:
-            # The part that does not fit could reverse the meaning.
+            # The part that does not fit could reverse the meaning. The first label is the one that commits to least.
             return np.array([1, 0, 0], dtype=np.float32)
         ids, segments = np.array([encoding.ids], dtype=np.int64), np.array([encoding.type_ids], dtype=np.int64)
         feed = {"input_ids": ids, "attention_mask": np.ones_like(ids), "token_type_ids": segments}
@@ -85,11 +85,9 @@ class CrossEncoder:
         split = encoding.type_ids.index(1)
         first, second = states[:split].mean(axis=0), states[split:].mean(axis=0)
         features = np.concatenate([states[0], first, second, np.abs(first - second), first * second])
-        odds = np.exp(features @ self._head + self._head_bias)
-        chances: Matrix = odds / odds.sum()
-        return chances
+        return softmax(features @ self._head + self._head_bias)
 
 
 @cache
-def cross_encoder() -> CrossEncoder:
-    return CrossEncoder(load_weights("judge"))
+def cross_encoder(adapter: Path) -> CrossEncoder:
+    return CrossEncoder(read_weights(adapter))
