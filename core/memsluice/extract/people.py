@@ -1,10 +1,11 @@
 """The people and pets that an English sentence mentions."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 import regex
 
+from memsluice.extract.names import looks_like_a_name
 from memsluice.text.date_words import CALENDAR_WORDS
 from memsluice.text.terms import STOP_WORDS
 
@@ -26,6 +27,7 @@ _RELATIONS: dict[Kind, str] = {
         puppies pups kittens turtles snakes""",
 }
 _KIND_OF = {word: kind for kind, words in _RELATIONS.items() for word in words.split()}
+_RELATION = "|".join(sorted(_KIND_OF, key=len, reverse=True))
 _TITLE = r"(?:Dr|Mr|Mrs|Ms|Prof)\.?\ "
 _NAME = rf"(?-i:(?:{_TITLE})?\p{{Lu}}\p{{Ll}}++(?:[\ -]\p{{Lu}}\p{{Ll}}++)?+)"
 # With a name after it, any word like "plumber" or "schoolmate" is a person.
@@ -42,8 +44,7 @@ _MENTION = regex.compile(
       (?:(?P<name>{_NAME})(?:,(?=\ my\ [\p{{L}}\ -]{{3,30}},)|\ is)\ )?
       (?P<phrase>(?P<owner>my|our|your|an?|the|this|his|her|their|two|three)
         \ (?:(?!(?:{"|".join(sorted(STOP_WORDS))})\ )[\p{{L}}\d'’-]+\ ){{0,2}}?
-        (?P<relation>{"|".join(sorted(_KIND_OF, key=len, reverse=True))}
-          |{_ROLE}(?=,?\ {_NAME}))(?:-in-law)?)(?![\p{{L}}-])
+        (?P<relation>{_RELATION}|{_ROLE}(?=,?\ {_NAME}))(?:-in-law)?)(?![\p{{L}}-]|['’]s\ (?:{_RELATION})\b)
       (?!\ (?:appointment|appt|visit|bill|food|shower|group|job|role|position|training|course|loan|card|id|number)s?\b)
       (?:(?:,|['’]s\ name\ is|,?\ (?:is\ |who['’]s\ )?(?:called|named)|\ is(?=\ {_TITLE}))?\ (?P<name>{_NAME})
         |\ (?:is\ )?(?:called|named)\ (?P<name>\p{{L}}+)|\ (?P<name>(?-i:\p{{Ll}}{{3,}}))(?=\ {_HUMAN_VERB}))?
@@ -56,7 +57,9 @@ _OPENING_WORDS = """today yesterday tomorrow tonight life work nature music art 
     nobody nothing people things yeah yes well wow hey thanks recently finally lately actually also still never always
     really even already one sure last next oh let family time"""
 _NOT_NAMES = STOP_WORDS | (CALENDAR_WORDS - {"april", "june", "jan"}) | set(_OPENING_WORDS.split())
-_NAME_IN_FRONT = regex.compile(r"(\p{Lu}\p{Ll}+)(?:['’]s| is| was| has) ")
+_WORD = regex.compile(r"(?<!\b(?:in|at|near|an?|the) |['’-])\b\p{L}\p{Ll}{1,19}\b(?!-)")
+_NAME_FOLLOWS = regex.compile(r",? (?:is )?")
+_DESCRIBES = regex.compile(r"(?<=\b(?:is|was|as|am|['’][sm]) )an? ", regex.I)
 _NOT_THE_SUBJECT = regex.compile(r",? (?:and|&) (?:I|me)\b", regex.I)
 _COULD_BE_A_THING = regex.compile(r" (?:is an?|has an?|got|started|went|left|gave|turned|came|works)\b")
 _OPENING = regex.compile(r"(?:(?:yesterday|today|tomorrow|recently|now|(?:last|next|this|on|in) \w+),? )?", regex.I)
@@ -73,6 +76,27 @@ class Person:
 
 
 def people_in(sentence: str) -> list[Person]:
+    """Two people who are joined by "and" are also one "they"."""
+    people: list[Person] = []
+    for person in sorted(_with_bare_names(sentence), key=lambda one: one.start):
+        last = people[-1] if people else None
+        if last and person.name and not person.phrase and _is_named_by(last, sentence[last.end : person.start]):
+            people[-1] = replace(last, end=person.end, name=" ".join(filter(None, (last.name, person.name))))
+        elif not (last and _DESCRIBES.match(sentence, person.start)):
+            people.append(person)
+    if len(people) != 2 or sentence[people[0].end : people[1].start] != " and ":
+        return people
+    first, second = people
+    if second.phrase and not second.phrase.lower().startswith(("his ", "her ")) and not first.phrase:
+        return people
+    words = f"{sentence[first.start : first.end]} and {sentence[second.start : second.end].removeprefix('my ')}"
+    words = words.replace(",", "")
+    both = Person(first.start, second.end, "they", *((None, words) if first.phrase else (words, None)))
+    return [both] if first.kind == "they" else [first, second, both]
+
+
+def _introduced(sentence: str) -> list[Person]:
+    """Those whom the words around them show to be people."""
     people = []
     for match in _MENTION.finditer(sentence):
         names = [name for name in match.captures("name") if _is_name(name)]
@@ -82,10 +106,23 @@ def people_in(sentence: str) -> list[Person]:
     return people
 
 
-def may_open_with_a_name(sentence: str) -> bool:
-    """ "Oliver's hilarious" is too weak a sign to name anyone, but enough to cast doubt on someone else."""
-    opening = _NAME_IN_FRONT.match(sentence)
-    return bool(opening and _is_name(opening[1]))
+def _with_bare_names(sentence: str) -> list[Person]:
+    introduced = _introduced(sentence)
+    has_capitals = not sentence[1:].islower() or sentence.endswith(".")
+    return introduced + [
+        Person(*word.span(), "either", word[0], None)
+        for word in _WORD.finditer(sentence)
+        if not (has_capitals and word[0].islower())
+        and not any(one.start <= word.start() < one.end for one in introduced)
+        and _is_name(word[0])
+        and word[0].lower() not in _KIND_OF
+        and looks_like_a_name(word[0])
+    ]
+
+
+def _is_named_by(person: Person, gap: str) -> bool:
+    """Whether a name that follows the gap is the person's own, as in "my friend is Oona" or a surname."""
+    return gap == " " or (person.name is None and bool(_NAME_FOLLOWS.fullmatch(gap)))
 
 
 def _is_name(words: str) -> bool:
@@ -98,7 +135,7 @@ def subject_of(statement: str, speaker: str | None) -> str | None:
     at = opening.end() if opening else 0
     if not _MENTION.match(statement, at):
         return speaker
-    person = next((one for one in people_in(statement) if one.start == at), None)
+    person = next((one for one in _introduced(statement) if one.start == at), None)
     if person is None or _NOT_THE_SUBJECT.match(statement, person.end):
         return speaker
     if person.name and (person.phrase or not _COULD_BE_A_THING.match(statement, person.end)):

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import regex
 
 from memsluice.extract.dimensions import named_place
-from memsluice.extract.people import Person, may_open_with_a_name, people_in
+from memsluice.extract.people import Person, people_in
 from memsluice.text.terms import STOP_WORDS
 
 _PERSONAL = regex.compile(
@@ -80,13 +80,7 @@ def _personal(statement: str, earlier: Sequence[Said], speakers: set[str]) -> st
             following = rest.split()[0].strip(".,!?").lower() if rest.startswith(" ") and rest.strip() else "the"
             owns = word == "his" or (word == "her" and following not in _AFTER_OBJECT)
             return _replaced(statement, pronoun, f"{name}'s" if owns else name)
-        if may_open_with_a_name(said.text) and not said.text.startswith(_names(earlier)):
-            break
     return statement
-
-
-def _names(earlier: Sequence[Said]) -> tuple[str, ...]:
-    return tuple(person.name for said in earlier for person in people_in(said.text) if person.name)
 
 
 def _is_speaker(person: Person, speakers: set[str]) -> bool:

@@ -17,7 +17,13 @@ _FILLER = regex.compile(
     )++""",
     regex.I | regex.X,
 )
-_TRAILING = regex.compile(r"(?r)(?:[\s,;，；]|(?<=\s)(?:lol|haha+|lmao|btw|tbh)\b)++", regex.I)
+_TRAILING = regex.compile(
+    r"(?r)(?:[\s,;，；]|(?<=\s)(?:lol|haha+|lmao|btw|tbh)\b"
+    # A question that only marvels at what was just said.
+    r"|(?<=, )(?:(?:can|would) (?:you|u) (?:believe|imagine)(?: it| that)?"
+    r"|isn['’]?t that \w+|how \w+ is that)[?!]*+)++",
+    regex.I,
+)
 _QUESTION_MARK = regex.compile(r"(?r)[?？؟][^\p{L}\p{N}]*")
 _QUESTION_OPENING = regex.compile(
     r"(?:(?:what|where|when|who|why|how|which)(?:['’]?s| (?:(?!i |we )\w+ )?(?:is|are|r|do|does|did|can|should|would))"

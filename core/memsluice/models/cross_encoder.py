@@ -8,14 +8,13 @@ from functools import cache
 from hashlib import blake2b
 from pathlib import Path
 from threading import Lock
-from typing import Any
 from zlib import crc32
 
 import numpy as np
 from cachetools import LRUCache
 
 from memsluice.errors import Misconfigured
-from memsluice.models.encoder import MINILM_REPO, minilm_file, onnx_session
+from memsluice.models.encoder import MINILM_REPO, minilm_file, minilm_tokenizer, onnx_session
 from memsluice.models.weights import Weights, read_weights
 from memsluice.vectors import Matrix, softmax
 
@@ -23,15 +22,6 @@ MAX_TOKENS = 128
 REMEMBERED_PAIRS = 8192
 # Like the encoder's own weights, these leave a bit unused: 8-bit products overflow on older CPUs.
 _LARGEST_WEIGHT = 63
-
-
-def pair_tokenizer() -> Any:
-    from tokenizers import Tokenizer
-
-    tokenizer = Tokenizer.from_file(minilm_file("tokenizer.json"))
-    tokenizer.no_padding()
-    tokenizer.enable_truncation(MAX_TOKENS)
-    return tokenizer
 
 
 def base_model() -> bytes:
@@ -56,7 +46,7 @@ def _adapted_model(adapter: Weights) -> bytes:
 
 class CrossEncoder:
     def __init__(self, adapter: Weights) -> None:
-        self._tokenizer = pair_tokenizer()
+        self._tokenizer = minilm_tokenizer(MAX_TOKENS)
         self._session = onnx_session(_adapted_model(adapter))
         self._head, self._head_bias = adapter["head"], adapter["head_bias"]
         self._known: LRUCache[bytes, Matrix] = LRUCache(REMEMBERED_PAIRS)

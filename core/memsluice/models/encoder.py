@@ -58,6 +58,21 @@ def onnx_session(model: str | bytes) -> Any:
 
 
 @cache
+def minilm_tokenizer(max_tokens: int) -> Any:
+    from tokenizers import Tokenizer
+
+    tokenizer = Tokenizer.from_file(minilm_file("tokenizer.json"))
+    tokenizer.no_padding()
+    tokenizer.enable_truncation(max_tokens)
+    return tokenizer
+
+
+@cache
+def _minilm_session() -> Any:
+    return onnx_session(minilm_file("onnx/model_quantized.onnx"))
+
+
+@cache
 def _pool(threads: int) -> ThreadPoolExecutor:
     return ThreadPoolExecutor(threads, thread_name_prefix="model")
 
@@ -79,13 +94,9 @@ class MiniLm:
     name = DEFAULT_ENCODER
 
     def __init__(self, threads: int) -> None:
-        from tokenizers import Tokenizer
-
         self.threads = threads
-        self.tokenizer = Tokenizer.from_file(minilm_file("tokenizer.json"))
-        self.tokenizer.no_padding()
-        self.tokenizer.enable_truncation(MAX_TOKENS)
-        self._session = onnx_session(minilm_file("onnx/model_quantized.onnx"))
+        self.tokenizer = minilm_tokenizer(MAX_TOKENS)
+        self._session = _minilm_session()
 
     def encode(self, texts: Sequence[str]) -> list[bytes]:
         distinct = list(dict.fromkeys(texts))

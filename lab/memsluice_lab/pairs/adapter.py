@@ -9,7 +9,8 @@ from zlib import crc32
 import numpy as np
 
 from memsluice.chunks import chunks
-from memsluice.models.cross_encoder import base_model, pair_tokenizer
+from memsluice.models.cross_encoder import MAX_TOKENS, base_model
+from memsluice.models.encoder import minilm_tokenizer
 from memsluice.models.weights import Weights
 from memsluice_lab.pairs.groups import Pair
 
@@ -20,7 +21,7 @@ _LEARNING_RATE = 1.5e-3
 
 def _batches(pairs: list[Pair], labels: tuple[str, ...], random: Random) -> Iterator[tuple[list[Any], list[int]]]:
     """Encodings and labels, batched by length so that little is padding."""
-    encodings = pair_tokenizer().encode_batch([(pair.earlier, pair.later) for pair in pairs])
+    encodings = minilm_tokenizer(MAX_TOKENS).encode_batch([(pair.earlier, pair.later) for pair in pairs])
     order = sorted(range(len(pairs)), key=lambda row: len(encodings[row]) + 4 * random.random())
     batches = list(chunks(order, _BATCH))
     random.shuffle(batches)

@@ -12,6 +12,7 @@ from memsluice.models.weights import FORMAT
 from memsluice.vectors import softmax
 
 Array = NDArray[Any]
+_FOLDS = 5
 
 
 def fit_choices(choices: Sequence[tuple[Array, Array]], prior: Array, stiffness: Array) -> Array:
@@ -42,6 +43,15 @@ def fit_classes(features: Array, classes: Array, decay: float) -> Array:
         velocity = 0.95 * velocity - gradient
         weights += velocity
     return weights
+
+
+def held_out_chances(features: Array, classes: Array, decay: float) -> Array:
+    """For each row, the chances of each class by a fit that never saw it."""
+    folds, chances = np.arange(len(classes)) % _FOLDS, np.zeros((len(classes), classes.max() + 1))
+    for fold in range(_FOLDS):
+        held = folds == fold
+        chances[held] = softmax(features[held] @ fit_classes(features[~held], classes[~held], decay))
+    return chances
 
 
 def save_linear(path: Path, weights: Mapping[str, float]) -> None:

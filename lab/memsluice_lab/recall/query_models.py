@@ -16,8 +16,7 @@ from memsluice.models.weights import save_weights
 from memsluice.recall.confidence import evidence_of
 from memsluice.recall.learned import INTENTS, intent_features
 from memsluice.settings import Settings
-from memsluice.vectors import softmax
-from memsluice_lab.recall.fitting import Array, fit_choices, fit_classes, save_linear
+from memsluice_lab.recall.fitting import Array, fit_choices, fit_classes, held_out_chances, save_linear
 from memsluice_lab.utility.examples import own_examples
 from memsluice_schemas.recall import Query
 from memsluice_schemas.turns import Turn
@@ -50,8 +49,8 @@ def train_intents(encoder: Encoder, out: Path) -> dict[str, float]:
     needed = np.array([section == "assistant" for section in (*sections, *more_sections)])
     assistant = fit_classes(all_features, needed.astype(int), _DECAY)
     save_weights(out, {"weights": fit_classes(features, classes, _DECAY), "assistant": assistant})
-    flagged = _held_out_chances(all_features, needed.astype(int))[:, 1] >= 0.5
-    types = _held_out_chances(features, classes)[:, 1:].argmax(axis=1) + 1
+    flagged = held_out_chances(all_features, needed.astype(int), _DECAY)[:, 1] >= 0.5
+    types = held_out_chances(features, classes, _DECAY)[:, 1:].argmax(axis=1) + 1
     return {
         "queries": len(needed),
         "assistant queries flagged": float(flagged[needed].mean()),
@@ -70,14 +69,6 @@ def _labelled(name: str, encoder: Encoder) -> tuple[Array, list[str]]:
             texts.append(line)
             sections.append(section)
     return np.array([intent_features(*pair) for pair in zip(texts, encoder.encode(texts), strict=True)]), sections
-
-
-def _held_out_chances(features: Array, classes: Array) -> Array:
-    folds, chances = np.arange(len(classes)) % _FOLDS, np.zeros((len(classes), classes.max() + 1))
-    for fold in range(_FOLDS):
-        held = folds == fold
-        chances[held] = softmax(features[held] @ fit_classes(features[~held], classes[~held], _DECAY))
-    return chances
 
 
 def train_confidence(out: Path) -> dict[str, float]:

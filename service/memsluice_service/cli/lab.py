@@ -5,6 +5,7 @@ import typer
 from memsluice_lab.bench import commands as quality
 from memsluice_lab.extractor.command import train_extractor
 from memsluice_lab.judge.commands import compare_judges, train_judge
+from memsluice_lab.names import train_names
 from memsluice_lab.recall.commands import train_queries, tune_recall
 from memsluice_lab.speed.command import speed
 from memsluice_lab.utility.commands import bench_gate, train_gate
@@ -23,5 +24,6 @@ train = typer.Typer(help="Train a compact extractor, or rebuild the models that 
 train.command("extractor")(train_extractor)
 train.command("gate")(train_gate)
 train.command("judge")(train_judge)
+train.command("names")(train_names)
 train.command("queries")(train_queries)
 train.command("ranking")(tune_recall)

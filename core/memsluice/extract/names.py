@@ -1,0 +1,25 @@
+"""Whether a word, by itself, is a person's name: a linear model on the default encoder's vector of it."""
+
+from functools import lru_cache
+from pathlib import Path
+
+import numpy as np
+
+from memsluice.models.encoder import minilm
+from memsluice.models.weights import load_weights
+from memsluice.vectors import Matrix, softmax, unpack
+
+WEIGHTS = Path(__file__).with_name("names.npz")
+# A capital letter is evidence of its own.
+LEAST_IF_CAPITALISED = 0.2
+LEAST_IN_LOWER_CASE = 0.5
+
+
+def word_features(vectors: list[bytes]) -> Matrix:
+    return np.pad(unpack(vectors), ((0, 0), (0, 1)), constant_values=1)
+
+
+@lru_cache(maxsize=16_384)
+def looks_like_a_name(word: str) -> bool:
+    chance = softmax(word_features(minilm(1).encode([word])) @ load_weights(WEIGHTS)["weights"])[0, 1]
+    return bool(chance >= (LEAST_IN_LOWER_CASE if word.islower() else LEAST_IF_CAPITALISED))
