@@ -26,8 +26,12 @@ REACTION_CREDIT = 0.7
 # Only a turn's best few sentences count, so that length alone earns nothing.
 COUNTED_SENTENCES = 3
 SMALL_TALK_WORDS = 4
+# Alone, "it needs a new rudder" could be idle talk. After "I bought a boat" it is this much likelier to matter.
+FOLLOW_UP_ODDS = 8.0
 
 _OTHER_SCRIPT = regex.compile(r"[\p{L}--\p{Latin}]{2}", regex.V1)
+_THIRD_PERSON = regex.compile(r"\W*(?:s?hes?|his|her|its?|they(?:re)?|their)\b", regex.I)
+_FIRST_PERSON = regex.compile(r"\b(?:i|im|ive|my|we|our)\b", regex.I)
 
 
 @dataclass(frozen=True)
@@ -71,6 +75,9 @@ class LocalJudge:
             return Assessment(())
         previous = utterance.previous.text if utterance.previous and self._use_previous else ""
         chances, foreign = self._classifier.predict(read(utterance.text, utterance.sentences, previous, self._encoder))
+        if self._use_previous and _follows_up(utterance):
+            chances[0, LASTING] *= FOLLOW_UP_ODDS
+            chances[0] /= chances[0].sum()
         worths = np.minimum(chances @ LASTING, 1.0)
         utilities = chances @ UTILITIES
         reactions = chances[:, LABELS.index("reaction")] * (REACTION_CREDIT if utterance.speaker else 0.0)
@@ -102,6 +109,14 @@ class LocalJudge:
         words = tokens(sentence)
         small_talk = len(words) <= SMALL_TALK_WORDS and self._classifier.small_talk.issuperset(words)
         return not small_talk or bool(words and question_in(previous))
+
+
+def _follows_up(utterance: Utterance) -> bool:
+    """Whether it goes on about someone or something that its speaker has just brought up."""
+    previous = utterance.previous
+    if previous is None or previous.role != "user" or previous.speaker != utterance.speaker:
+        return False
+    return bool(_THIRD_PERSON.match(utterance.text) and _FIRST_PERSON.search(previous.text))
 
 
 def load_utility_judge(settings: Settings, llm: LanguageModel | None) -> UtilityJudge:

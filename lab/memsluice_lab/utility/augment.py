@@ -17,6 +17,7 @@ _PREAMBLES = (
     "One more thing, ", "Before I answer: ", "If you don't mind my asking, ", "To tailor this, ", "By the way, ",
     "To be safe, I should ask: ", "Before I recommend anything, ",
 )  # fmt: skip
+_CLOSERS = (" lol", " haha", " tbh", " btw", " lmao", " i think", " :)")
 _PADDING = ("filler", "status")
 _NAMES = ("Sam", "Ana", "Kofi", "Mei", "Luke", "Rosa", "Dev", "Kate", "Ivan", "Zoe", "Paul", "Jess")
 _YES_OR_NO = (
@@ -79,7 +80,7 @@ def _restyled(example: Example, chance: random.Random) -> Example:
     elif style < 0.45:
         text = f"{bare}, {chance.choice(_NAMES)}{mark or '!'}"
     elif style < 0.75:
-        text = bare.lower().replace("'", "").replace(",", "")
+        text = bare.lower().replace("'", "").replace(",", "") + (chance.choice(_CLOSERS) if style < 0.53 else "")
     else:
         text = bare + (mark or ".")
     return replace(example, text=text if text.strip() else example.text)

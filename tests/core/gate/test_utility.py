@@ -53,6 +53,14 @@ def test_a_long_empty_turn_is_skipped(text):
     assert decision(text).route == "skip"
 
 
+def test_a_follow_up_counts_for_more_only_after_its_own_speakers_news():
+    text, news = "It needs a new chain.", "I bought a tandem."
+    assert decision(text, news).route != "skip"
+    assert assess(text, news).worth > assess(text).worth == assess(text, "Tandems are slow.").worth
+    assert assess(text, news, speaker="Omar").worth == assess(text, speaker="Omar").worth
+    assert decision("It's raining again lol", news).route == "skip"
+
+
 @pytest.mark.parametrize(
     ("question", "answer"),
     [("Do you have children?", "yes"), ("Is there any food you can't eat?", "kiwi"), ("r u married", "nope")],
