@@ -44,6 +44,6 @@ def test_a_repeat_that_would_add_detail_is_not_taught_as_a_merge():
 
 
 def test_training_without_the_lab_extra_says_what_to_install(monkeypatch):
-    monkeypatch.setattr(commands, "find_spec", lambda name: None)
+    monkeypatch.setattr("memsluice_lab.extras.find_spec", lambda name: None)
     with pytest.raises(Misconfigured, match=r"memsluice\[lab\]"):
         commands.train_judge()

@@ -11,7 +11,7 @@ from memsluice.errors import InvalidInput, Misconfigured
 from memsluice_lab.bench.datasets import read_locomo
 from memsluice_lab.deployment import Deployment
 from memsluice_lab.scripted_llm import Refusal, ScriptedLlm
-from memsluice_lab.speed import command, embedded
+from memsluice_lab.speed import embedded
 from memsluice_lab.speed.measuring import Workload
 from memsluice_service.cli import app
 
@@ -39,7 +39,7 @@ def test_a_part_is_left_out_with_the_one_whose_store_it_reads(data):
 
 
 def test_a_missing_library_is_named_before_any_work(data, monkeypatch):
-    monkeypatch.setattr(command, "find_spec", lambda library: None)
+    monkeypatch.setattr("memsluice_lab.extras.find_spec", lambda library: None)
     with pytest.raises(Misconfigured, match="--skip start-up"):
         speed(data)
 

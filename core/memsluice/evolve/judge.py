@@ -7,13 +7,11 @@ import regex
 from memsluice.evolve.llm_judge import LlmJudge
 from memsluice.evolve.repeats import Pairs, judge_distinct, other_occasion
 from memsluice.evolve.verdicts import Judge, Statement, Verdict
-from memsluice.gate.classifier import shipped_classifier
-from memsluice.gate.features import read
+from memsluice.gate.language import is_english
 from memsluice.models.cross_encoder import cross_encoder
-from memsluice.models.encoder import minilm, spread
+from memsluice.models.encoder import spread
 from memsluice.models.llm import LanguageModel
 from memsluice.settings import Settings
-from memsluice_schemas.messages import Sentence
 
 ADAPTER = Path(__file__).with_name("judge.npz")
 # Well above a half: retiring a true fact is worse than keeping a stale one.
@@ -24,7 +22,6 @@ SUPERSEDE_IF_LONG = 0.9
 _SHORT_PAIR_WORDS = 20
 
 _NUMBER = regex.compile(r"\d+")
-_OTHER_SCRIPT = regex.compile(r"[\p{L}--\p{Latin}]{2}", regex.V1)
 
 
 class LocalJudge:
@@ -44,17 +41,11 @@ class LocalJudge:
         _, supersedes, repeats = cross_encoder(ADAPTER).chances(earlier.text, later.text)
         short = len(earlier.text.split()) + len(later.text.split()) <= _SHORT_PAIR_WORDS
         ends = supersedes >= (SUPERSEDE if short else SUPERSEDE_IF_LONG)
-        if (not ends and repeats < MERGE) or not all(map(self._is_english, pair)):
+        if (not ends and repeats < MERGE) or not all(is_english(side.text, side.vector) for side in pair):
             return "keep_both"
         if ends:
             return "supersede"
         return "keep_both" if other_occasion(earlier, later) or _other_number(earlier, later) else "merge"
-
-    def _is_english(self, statement: Statement) -> bool:
-        """To MiniLM, any two sentences of another language look alike."""
-        whole = Sentence(start=0, end=len(statement.text), vector=statement.vector)
-        _, foreign = shipped_classifier().predict(read(statement.text, [whole], "", minilm(self._threads)))
-        return bool(foreign[0] < 0.5) and not _OTHER_SCRIPT.search(statement.text)
 
 
 def _other_number(earlier: Statement, later: Statement) -> bool:

@@ -12,6 +12,7 @@ from memsluice.errors import Misconfigured
 from memsluice.gate.classifier import Classifier, shipped_classifier
 from memsluice.gate.features import question_in, read, tokens
 from memsluice.gate.labels import CLASS_OF, LABELS, LASTING, UTILITIES
+from memsluice.gate.language import is_foreign
 from memsluice.gate.state import Tail
 from memsluice.models.encoder import Encoder, minilm
 from memsluice.models.llm import LanguageModel
@@ -29,7 +30,6 @@ SMALL_TALK_WORDS = 4
 # Alone, "it needs a new rudder" could be idle talk. After "I bought a boat" it is this much likelier to matter.
 FOLLOW_UP_ODDS = 8.0
 
-_OTHER_SCRIPT = regex.compile(r"[\p{L}--\p{Latin}]{2}", regex.V1)
 _THIRD_PERSON = regex.compile(r"\W*(?:s?hes?|his|her|its?|they(?:re)?|their)\b", regex.I)
 _FIRST_PERSON = regex.compile(r"\b(?:i|im|ive|my|we|our)\b", regex.I)
 
@@ -104,7 +104,7 @@ class LocalJudge:
         )
 
     def _is_unknown(self, sentence: str, foreign: float, previous: str) -> bool:
-        if foreign < LIKELY and (sentence.isascii() or not _OTHER_SCRIPT.search(sentence)):
+        if not is_foreign(sentence, foreign):
             return False
         words = tokens(sentence)
         small_talk = len(words) <= SMALL_TALK_WORDS and self._classifier.small_talk.issuperset(words)

@@ -25,12 +25,20 @@ def evidence_of(ranking: Ranking, rows: np.ndarray, total: int) -> dict[str, flo
     }
 
 
-def confidence_of(ranking: Ranking, rows: np.ndarray, total: int, is_open: bool) -> float:
+def closeness_of(ranking: Ranking, rows: np.ndarray, total: int, is_open: bool) -> float:
+    """The chance by vectors and terms alone."""
     if not len(rows):
         return 0.0
-    evidence = evidence_of(ranking, rows, total)
-    confidence = 1 / (1 + math.exp(-sum(weight * evidence[name] for name, weight in weights("confidence").items())))
     if is_open and "time" in ranking.signals:
         # Anything from the right days answers "what did I do last week?", and nothing else does.
         return 0.9 * float(ranking.signals["time"][rows].max()) ** 2
-    return confidence
+    evidence = evidence_of(ranking, rows, total)
+    return 1 / (1 + math.exp(-sum(weight * evidence[name] for name, weight in weights("confidence").items())))
+
+
+def with_reading(closeness: float, reading_odds: float | None) -> float:
+    """The two opinions count equally, as log-odds."""
+    if reading_odds is None:
+        return closeness
+    agreed = math.sqrt(closeness * math.exp(reading_odds))
+    return agreed / (agreed + math.sqrt(1 - closeness))

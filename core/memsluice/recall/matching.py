@@ -2,11 +2,12 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from itertools import chain
 
 import numpy as np
 
-from memsluice.recall.passages import TRAITS, Reading
+from memsluice.recall.passages import TRAITS, Passage, Reading
 from memsluice.vectors import Matrix, unpack
 
 _LENT_TERM = 0.4
@@ -45,6 +46,14 @@ class Matches:
 
     def best(self, of_passages: np.ndarray) -> Matrix:
         return np.maximum.reduceat(of_passages, self.starts)
+
+    @cached_property
+    def leading(self) -> list[Passage]:
+        """Each turn's best match."""
+        fit = self.passage_cosine + 0.3 * self.passage_keywords
+        tops = np.flatnonzero(fit == np.repeat(self.best(fit), self.sizes))
+        positions = tops[np.searchsorted(tops, self.starts)] - self.starts
+        return [reading.passages[at] for reading, at in zip(self.readings, positions.tolist(), strict=True)]
 
     def _match_terms(self, probe: Probe) -> None:
         rarity = np.array(list(probe.rarity.values()), np.float32)

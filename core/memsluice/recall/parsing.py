@@ -107,8 +107,8 @@ def parse(text: str, scope: Scope, encoder: Encoder) -> Parsed:
     found = period_in(text, scope)
     undated = f"{text[: found.start]}{' ' * (found.end - found.start)}{text[found.end :]}" if found else text
     namings = find_speakers(undated, scope)
-    anchor = _in_first_person(text, namings)
-    subject_matter = _in_first_person(undated, namings)
+    anchor = in_first_person(text, namings)
+    subject_matter = in_first_person(undated, namings)
     (vector,) = encoder.encode([anchor])
     assistant, types = intents_of(anchor, vector)
     period = found.period if found else None
@@ -143,7 +143,7 @@ def search_terms(text: str) -> tuple[str, ...]:
     return tuple(found if len(found) <= _MOST_TERMS else found[: _MOST_TERMS // 2] + found[-_MOST_TERMS // 2 :])
 
 
-def _in_first_person(text: str, namings: Sequence[Naming]) -> str:
+def in_first_person(text: str, namings: Sequence[Naming]) -> str:
     """The first speaker named becomes "I", and any other "they"."""
     spans = [(one.start, one.end, one.speaker == namings[0].speaker) for one in namings]
     pieces, at = list[str](), 0

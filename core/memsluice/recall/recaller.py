@@ -15,9 +15,10 @@ from memsluice.construct.embedding import Embedder
 from memsluice.errors import BadModelOutput, Unavailable
 from memsluice.identity import Subject
 from memsluice.manifest import Manifests
+from memsluice.models.cross_encoder import cross_encoder
 from memsluice.models.llm import LanguageModel
 from memsluice.recall.candidates import Candidates
-from memsluice.recall.confidence import confidence_of
+from memsluice.recall.confidence import closeness_of, with_reading
 from memsluice.recall.context import render
 from memsluice.recall.deadline import Deadline, Dispensable
 from memsluice.recall.matching import Matches, Probe
@@ -27,6 +28,7 @@ from memsluice.recall.parsing import Parsed, parse
 from memsluice.recall.passages import Reader
 from memsluice.recall.profile import fetch_lasting, profile_excerpts
 from memsluice.recall.ranking import Ranking, linear, reciprocal_ranks
+from memsluice.recall.relevance import ADAPTER, reading_odds
 from memsluice.recall.reranker import Reranker
 from memsluice.recall.scope import Scope
 from memsluice.recall.signals import signals_of
@@ -39,7 +41,7 @@ from memsluice_schemas.recall import RELEVANT, ProfileQuery, Query, Result
 
 log = logging.getLogger(__name__)
 
-# With less confidence than this, only a few guesses are worth their tokens.
+# With less closeness than this, only a few guesses are worth their tokens.
 _HOPELESS = 0.15
 _GUESSES = 5
 _COLD_COVERAGE = 0.35
@@ -63,7 +65,7 @@ class Inquiry:
     ranking: Ranking | None = None
     rows: np.ndarray = field(default_factory=lambda: np.zeros(0, np.int64))
     """Those of the ranking's rows that are worth showing."""
-    confidence: float = 0.0
+    closeness: float = 0.0
     fallbacks: list[str] = field(default_factory=list)
 
 
@@ -93,7 +95,7 @@ class Recaller:
             inquiry = self.inquire(subject, query)
             if inquiry.parsed.wants_profile:
                 return self._profile(inquiry.scope, query).model_copy(update={"degraded": tuple(inquiry.degraded)})
-            return _result(inquiry, query)
+            return _result(inquiry, query, self._confidence(inquiry))
 
     def profile(self, subject: Subject, query: ProfileQuery) -> Result:
         with metrics.RECALL_SECONDS.time():
@@ -121,7 +123,7 @@ class Recaller:
         inquiry = Inquiry(scope, parsed, candidates, probe, degraded)
         inquiry.fallbacks += ["assistant"] * candidates.with_replies
         self._rank(inquiry)
-        if inquiry.confidence < RELEVANT:
+        if inquiry.closeness < RELEVANT or self._confidence(inquiry) < RELEVANT:
             if "shadow_fallback" not in settings.disable:
                 inquiry.fallbacks.append("shadow")
                 self._add_shadow(inquiry)
@@ -147,6 +149,8 @@ class Recaller:
     def _load_models(self) -> None:
         """Before the clock starts: a first load can take longer than any deadline."""
         _ = self._embedder.base, self._floor
+        if self._settings.encoder == DEFAULT_ENCODER:
+            cross_encoder(ADAPTER)
         if self._reranker:
             self._reranker.load()
 
@@ -190,9 +194,15 @@ class Recaller:
             allowed |= (matches.coverage >= _COLD_COVERAGE) & matches.holds[:, is_telling].any(axis=1)
         allowed &= [not reading.is_erased for reading in readings]
         inquiry.rows = relevant_rows(inquiry.ranking, allowed)
-        inquiry.confidence = confidence_of(inquiry.ranking, inquiry.rows, candidates.total, inquiry.parsed.is_open)
-        if inquiry.confidence < _HOPELESS:
+        inquiry.closeness = closeness_of(inquiry.ranking, inquiry.rows, candidates.total, inquiry.parsed.is_open)
+        if inquiry.closeness < _HOPELESS:
             inquiry.rows = inquiry.rows[np.argsort(-inquiry.ranking.scores[inquiry.rows], kind="stable")[:_GUESSES]]
+
+    def _confidence(self, inquiry: Inquiry) -> float:
+        # Another encoder may match across languages, which the reading model would take for a miss.
+        if inquiry.ranking is None or not len(inquiry.rows) or self._settings.encoder != DEFAULT_ENCODER:
+            return inquiry.closeness
+        return with_reading(inquiry.closeness, reading_odds(inquiry.ranking, inquiry.rows, inquiry.parsed))
 
     def _add_shadow(self, inquiry: Inquiry) -> None:
         scope, shadow = inquiry.scope, []
@@ -236,14 +246,14 @@ def _do_without(part: str, degraded: list[str]) -> None:
     metrics.DEGRADED.labels(part).inc()
 
 
-def _result(inquiry: Inquiry, query: Query) -> Result:
+def _result(inquiry: Inquiry, query: Query, confidence: float) -> Result:
     packer, ranking = Packer(inquiry.scope, inquiry.candidates.entries, query.max_tokens), inquiry.ranking
     if ranking:
         packer.fill(excerpts_of(ranking, inquiry.rows, inquiry.scope, query.max_tokens))
     items = packer.items(ranking.parts if ranking and query.explain else None)
     return Result(
         context=render(items, packer.header),
-        confidence=round(inquiry.confidence, 3),
+        confidence=round(confidence, 3),
         items=items,
         degraded=tuple(inquiry.degraded),
         tokens=packer.tokens,

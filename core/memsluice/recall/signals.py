@@ -30,7 +30,7 @@ def signals_of(matches: Matches, near: Neighbours, parsed: Parsed, scope: Scope,
     own = matches.cosine + matches.gist + 0.7 * keywords
     kept = np.sort(own[~matches.is_cold])[::-1]
     lent = np.maximum(own - max([_CHANCE_MATCH, *kept[_CHANCE_RANK : _CHANCE_RANK + 1]]), 0)
-    leading = _leading_passages(matches)
+    leading = matches.leading
     # A vague query is far from every turn, which makes small differences count for more.
     aptness = np.clip(matches.cosine / max(float(matches.cosine[~matches.is_cold].max(initial=0)), 0.25), 0, 1)
     signals = {
@@ -56,14 +56,6 @@ def signals_of(matches: Matches, near: Neighbours, parsed: Parsed, scope: Scope,
 
 def _column(values: Sequence[float]) -> Matrix:
     return np.array(values, np.float32)
-
-
-def _leading_passages(matches: Matches) -> list[Passage]:
-    """Each turn's best match."""
-    fit = matches.passage_cosine + 0.3 * matches.passage_keywords
-    tops = np.flatnonzero(fit == np.repeat(matches.best(fit), matches.sizes))
-    positions = tops[np.searchsorted(tops, matches.starts)] - matches.starts
-    return [reading.passages[at] for reading, at in zip(matches.readings, positions.tolist(), strict=True)]
 
 
 def _is_about(reading: Reading, speakers: Sequence[str]) -> float:

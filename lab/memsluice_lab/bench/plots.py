@@ -1,14 +1,14 @@
 """The two plots: recall against budget, and routing under noise."""
 
 from collections.abc import Sequence
-from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
-from memsluice.errors import InvalidInput, Misconfigured
+from memsluice.errors import InvalidInput
 from memsluice_lab.bench.report import NoiseLevel, evidence, share
 from memsluice_lab.bench.runner import Run
 from memsluice_lab.bench.systems import BUDGETS
+from memsluice_lab.extras import require
 
 _ROUTE_COLOURS = {"skip": "#c9c9c9", "construct": "#56b4e9", "evolve": "#e69f00", "reply": "#8fd1b6"}
 _MARKERS = "osD^vx+"
@@ -18,8 +18,7 @@ def require_plottable(path: Path) -> None:
     """Checked before a run, which may be long."""
     if path.suffix.lower() not in (".svg", ".png") or not path.parent.is_dir():
         raise InvalidInput("--plot must name an .svg or .png file in a folder that exists")
-    if not find_spec("matplotlib"):
-        raise Misconfigured("--plot needs matplotlib: install memsluice[lab]")
+    require("--plot", "matplotlib")
 
 
 def plot_recall(runs: Sequence[Run], path: Path) -> None:

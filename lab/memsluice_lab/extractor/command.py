@@ -1,13 +1,13 @@
 """`memsluice train extractor`. It prints its scores as JSON."""
 
 import json
-from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from memsluice.errors import InvalidInput, Misconfigured
+from memsluice_lab.extras import require
 
 if TYPE_CHECKING:
     from memsluice.importers import ReadOptions
@@ -76,8 +76,7 @@ def train_extractor(
 
 def _check_can_train(model_folder: Path) -> None:
     """Before the teacher is paid."""
-    if missing := [name for name in TRAINING_PACKAGES if find_spec(name) is None]:
-        raise Misconfigured(f"training needs {', '.join(missing)}: install memsluice[lab]")
+    require("training", *TRAINING_PACKAGES)
     if model_folder.exists():
         raise InvalidInput(f"{model_folder} exists: move it away, or choose another --out")
 

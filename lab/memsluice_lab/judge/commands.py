@@ -1,28 +1,22 @@
 """The judge's lab commands."""
 
 import json
-from importlib.util import find_spec
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from memsluice.errors import Misconfigured
+from memsluice_lab.extras import require
 
 _RANK = 32
 
 
-def _require(*libraries: str) -> None:
-    if missing := [library for library in libraries if find_spec(library) is None]:
-        raise Misconfigured(f"this command needs {', '.join(missing)}: install memsluice[lab]")
-
-
 def train_judge(
     out: Annotated[Path | None, typer.Option(file_okay=False, help="Default: replace the shipped weights.")] = None,
-    epochs: Annotated[int, typer.Option(min=1, help="Passes over the pairs, each about two minutes of a core.")] = 6,
+    epochs: Annotated[int, typer.Option(min=1, help="Passes over the pairs, each about seven minutes of a core.")] = 4,
 ) -> None:
     """Rebuild the weights of the judge, its screen and the topic tags."""
-    _require("onnx", "peft", "sklearn", "torch")
+    require("training", "onnx", "peft", "sklearn", "torch")
     import torch
 
     from memsluice.evolve.judge import ADAPTER
@@ -54,7 +48,7 @@ def train_judge(
 def compare_judges(nli: Annotated[bool, typer.Option(help="Also measure an NLI model (needs torch).")] = False) -> None:
     """Print the shipped judge's accuracy and cost on held-out pairs, beside the alternatives'."""
     if nli:
-        _require("torch", "transformers")
+        require("--nli", "torch", "transformers")
     from memsluice_lab.judge.comparison import compare
     from memsluice_lab.judge.corpus import Vectors
 

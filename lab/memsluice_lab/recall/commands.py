@@ -9,6 +9,7 @@ from typing import Annotated
 import typer
 
 from memsluice.errors import InvalidInput
+from memsluice_lab.extras import require
 
 Out = Annotated[
     Path | None, typer.Option(exists=True, file_okay=False, help="A folder. Default: replace the shipped weights.")
@@ -65,3 +66,18 @@ def train_queries(out: Out = None) -> None:
         "confidence": train_confidence((out or FOLDER) / "confidence.json"),
     }
     typer.echo(json.dumps(report, indent=2))
+
+
+def train_relevance(
+    out: Out = None,
+    epochs: Annotated[int, typer.Option(min=1, help="Passes over the pairs, each a minute or two of a core.")] = 4,
+) -> None:
+    """Rebuild the model that reads whether a passage bears on a query, and print its held-out figures."""
+    require("training", "onnx", "peft", "torch")
+    from memsluice.models.weights import read_weights, save_weights
+    from memsluice.recall.relevance import ADAPTER
+    from memsluice_lab.recall.relevance import fit_relevance, measure_relevance
+
+    path = (out or ADAPTER.parent) / ADAPTER.name
+    save_weights(path, fit_relevance(epochs))
+    typer.echo(json.dumps(measure_relevance(read_weights(path)), indent=2))

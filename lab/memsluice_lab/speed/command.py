@@ -4,15 +4,14 @@ import json
 import sys
 import tempfile
 from collections.abc import Iterator
-from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from memsluice.errors import Misconfigured
 from memsluice.runtime import require_cluster
 from memsluice.settings import load_settings
+from memsluice_lab.extras import require
 
 if TYPE_CHECKING:
     from memsluice_lab.speed.measuring import Figure, Workload
@@ -76,8 +75,8 @@ def _runnable_parts(skipped: set[str]) -> set[str]:
             typer.echo(f"{part} is left out: it reads what {writer} stores", err=True)
             parts.remove(part)
     for part, library in _LIBRARIES.items():
-        if part in parts and not find_spec(library):
-            raise Misconfigured(f"the {part} part needs {library}: install memsluice[lab], or pass --skip {part}")
+        if part in parts:
+            require(f"the {part} part", library, otherwise=f", or pass --skip {part}")
     if parts & _ON_THE_CLUSTER:
         require_cluster(load_settings())
     return parts

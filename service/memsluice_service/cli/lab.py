@@ -6,7 +6,7 @@ from memsluice_lab.bench import commands as quality
 from memsluice_lab.extractor.command import train_extractor
 from memsluice_lab.judge.commands import compare_judges, train_judge
 from memsluice_lab.names import train_names
-from memsluice_lab.recall.commands import train_queries, tune_recall
+from memsluice_lab.recall.commands import train_queries, train_relevance, tune_recall
 from memsluice_lab.speed.command import speed
 from memsluice_lab.utility.commands import bench_gate, train_gate
 
@@ -27,3 +27,4 @@ train.command("judge")(train_judge)
 train.command("names")(train_names)
 train.command("queries")(train_queries)
 train.command("ranking")(tune_recall)
+train.command("relevance")(train_relevance)
