@@ -41,9 +41,11 @@ def variations(examples: Sequence[Example], rounds: int = 2) -> list[Example]:
         if example.previous and " ".join(tokens(example.text)) in _YES_OR_NO
         for answer in chance.sample(_YES_OR_NO, 4)
     ]
+    # With no question before it, a yes or a no says nothing.
+    unasked = [replace(example, labels=("filler",), previous="") for example in answered[::2]]
     alone = [example for example in english if padding and not example.previous]
     padded = [_padded(example, chance.choice(padding), chance) for example in chance.sample(alone, len(alone) // 2)]
-    return varied + answered + padded
+    return varied + answered + unasked + padded
 
 
 def _padded(example: Example, padding: str, chance: random.Random) -> Example:
