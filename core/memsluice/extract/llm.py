@@ -33,6 +33,8 @@ MAX_STATEMENT_CHARS = 1_000
 MAX_PHRASE_CHARS = 200
 _AROUND_CHARS = 200
 
+# "May" is not in "maybe". Scripts without spaces have no word boundary to ask for.
+_NOT_MID_WORD = r"(?!(?<=\p{Latin})\p{Latin})"
 _ISO = regex.compile(r"(1[89]\d\d|2[01]\d\d)(?:-(\d\d)(?:-(\d\d)(?:[T ][\d:.+Z-]*)?)?)?", regex.A)
 
 log = logging.getLogger(__name__)
@@ -108,7 +110,7 @@ def _grounded(records: Sequence[ExtractedRecord], part: Part, sources: Sequence[
 def _quoted(quote: str, part: Part) -> Span | None:
     """Where the quote lies, whatever its letter case and punctuation."""
     words = regex.findall(r"\w+", quote[: len(part.text) + 100])
-    pattern = r"\W*+".join(map(regex.escape, words))
+    pattern = _NOT_MID_WORD + r"\W*+".join(map(regex.escape, words)) + _NOT_MID_WORD
     match = regex.compile(pattern, regex.I, cache_pattern=False).search(part.entry.text, part.start, part.end)
     return match.span() if match and words else None
 

@@ -20,8 +20,9 @@ _RELATIONS: dict[Kind, str] = {
     "either": """friend buddy pal mate neighbour neighbor colleague coworker co-worker boss manager supervisor partner
         spouse fiance cousin roommate flatmate housemate teacher tutor professor mentor coach trainer doctor dentist
         therapist landlord client student classmate teammate assistant intern ex kid child baby toddler twin sibling
-        youngest eldest oldest cofounder co-founder accountant lawyer nanny vet advisor instructor dog puppy pup cat
-        kitten kitty horse rabbit parrot hamster turtle tortoise snake pet""",
+        youngest eldest oldest cofounder co-founder accountant lawyer nanny vet advisor instructor nurse surgeon
+        plumber electrician mechanic builder cleaner waiter dog puppy pup cat kitten kitty horse rabbit parrot hamster
+        turtle tortoise snake pet""",
     "they": """parents kids children sons daughters brothers sisters siblings friends neighbours neighbors colleagues
         coworkers grandparents grandchildren grandkids cousins twins in-laws students roommates flatmates dogs cats pets
         puppies pups kittens turtles snakes""",
@@ -50,6 +51,7 @@ _MENTION = regex.compile(
         |\ (?:is\ )?(?:called|named)\ (?P<name>\p{{L}}+)|\ (?P<name>(?-i:\p{{Ll}}{{3,}}))(?=\ {_HUMAN_VERB}))?
     | (?<=\b{_BEFORE_A_NAME}\ )(?P<name>{_NAME})
     | (?P<name>{_NAME})(?=\ {_HUMAN_VERB})
+    | (?={_TITLE}(?-i:\p{{Lu}}))(?P<name>{_NAME})
     )""",
     regex.I | regex.X,
 )
@@ -72,7 +74,7 @@ class Person:
     kind: Kind
     name: str | None
     phrase: str | None
-    """As it was said, such as "my older sister"."""
+    """As it was said, such as "my older sister". The husband of "Ada's husband" has neither name nor phrase."""
 
 
 def people_in(sentence: str) -> list[Person]:
@@ -87,7 +89,8 @@ def people_in(sentence: str) -> list[Person]:
     if len(people) != 2 or sentence[people[0].end : people[1].start] != " and ":
         return people
     first, second = people
-    if second.phrase and not second.phrase.lower().startswith(("his ", "her ")) and not first.phrase:
+    is_not_theirs = second.phrase and not second.phrase.lower().startswith(("his ", "her "))
+    if not first.phrase and (is_not_theirs or first.kind == "they"):
         return people
     words = f"{sentence[first.start : first.end]} and {sentence[second.start : second.end].removeprefix('my ')}"
     words = words.replace(",", "")
@@ -109,15 +112,15 @@ def _introduced(sentence: str) -> list[Person]:
 def _with_bare_names(sentence: str) -> list[Person]:
     introduced = _introduced(sentence)
     has_capitals = not sentence[1:].islower() or sentence.endswith(".")
-    return introduced + [
-        Person(*word.span(), "either", word[0], None)
-        for word in _WORD.finditer(sentence)
-        if not (has_capitals and word[0].islower())
-        and not any(one.start <= word.start() < one.end for one in introduced)
-        and _is_name(word[0])
-        and word[0].lower() not in _KIND_OF
-        and looks_like_a_name(word[0])
-    ]
+    people = list(introduced)
+    for word in _WORD.finditer(sentence):
+        if any(one.start <= word.start() < one.end for one in introduced):
+            continue
+        if kind := _KIND_OF.get(word[0].lower()):
+            people.append(Person(*word.span(), kind, None, None))
+        elif not (has_capitals and word[0].islower()) and _is_name(word[0]) and looks_like_a_name(word[0]):
+            people.append(Person(*word.span(), "either", word[0], None))
+    return people
 
 
 def _is_named_by(person: Person, gap: str) -> bool:

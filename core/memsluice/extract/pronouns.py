@@ -6,7 +6,9 @@ from dataclasses import dataclass
 import regex
 
 from memsluice.extract.dimensions import named_place
+from memsluice.extract.names import could_be
 from memsluice.extract.people import Person, people_in
+from memsluice.text.tense import IRREGULAR_PAST
 from memsluice.text.terms import STOP_WORDS
 
 _PERSONAL = regex.compile(
@@ -33,8 +35,19 @@ _THERE = regex.compile(
 _ANY = regex.compile(r"\b(?:s?hes?|her|him|his|they|its?|there)\b", regex.I)
 _SPELT_OUT = {"s": " is", "re": " are", "ll": " will", "ve": " have", "d": "'d", "": ""}
 _PERFECT = regex.compile(r" (?:(?:just|always|never|already|also) )?(?:been|got|had|gone|done|taken|become|won)\b")
-_PARTICIPLE = regex.compile(r" (?:(?:just|always|never|already|also) )?\w+(?:ed|en)\b")
-_AFTER_OBJECT = STOP_WORDS - {"own"} | {"yesterday", "today", "tomorrow", "last", "next", "every", "back", "home"}
+_PARTICIPLE = regex.compile(
+    rf" (?:(?:just|always|never|already|also|\w+ly) )?(?:\w+(?:ed|en|wn)|{'|'.join(IRREGULAR_PAST.split())})\b"
+)
+_ADVERBS = """yesterday today tonight tomorrow last next every back home twice often sometimes daily weekly regularly
+    recently lately soon later earlier anymore since"""
+_AFTER_OBJECT = STOP_WORDS - {"own"} | set(_ADVERBS.split())
+# The speaker's own name, the listener's, or the title of a book or a show.
+_NOT_TALKED_ABOUT = regex.compile(
+    r"""(?<=\b(?:i['’]?m|i\ am|my\ name(?:\ is|['’]s)|call\ me|hi|hey|hello|dear|thanks|thank\ you
+        |read(?:ing)?|watch(?:ed|ing)?|listen(?:ed|ing)?\ to),?\ )
+    | ^\w+,\ (?!(?:my|our|who)\b) | (?<=,\ )\w+[.!?]*$""",
+    regex.I | regex.X,
+)
 _REACH = 3
 
 
@@ -73,25 +86,35 @@ def _personal(statement: str, earlier: Sequence[Said], speakers: set[str]) -> st
             break
         if people:
             name = _reference(people[0], said)
-            if name is None:
+            if name is None or not _fits(people[0], kinds[0]):
                 break
             if regex.match(r" name(?: is|['’]s) ", rest) and people[0].name:
                 break
             following = rest.split()[0].strip(".,!?").lower() if rest.startswith(" ") and rest.strip() else "the"
             owns = word == "his" or (word == "her" and following not in _AFTER_OBJECT)
+            # After a verb, "her" has two readings: "I gave her flowers", "I watered her flowers".
+            if owns and word == "her" and not STOP_WORDS.issuperset(statement[: pronoun.start()].lower().split()[-1:]):
+                break
             return _replaced(statement, pronoun, f"{name}'s" if owns else name)
     return statement
 
 
+def _fits(person: Person, kind: str) -> bool:
+    """Not if the name is plainly of the other gender, as in "Tom proposed. She said yes"."""
+    first = (person.name or "").partition(" ")[0].rstrip(".")
+    return kind == "they" or first in ("", "Dr", "Prof") or could_be(first, kind)
+
+
 def _is_speaker(person: Person, speakers: set[str]) -> bool:
     """Nicknames count: "Mel" is Melanie."""
-    return person.phrase is None and any(speaker.startswith(person.name or "") for speaker in speakers)
+    name = person.name if person.phrase is None else None
+    return name is not None and any(speaker.startswith(name) for speaker in speakers)
 
 
 def _reference(person: Person, said: Said) -> str | None:
     """How the present speaker would name someone who was mentioned in `said`."""
     if person.phrase is None:
-        return person.name
+        return None if _NOT_TALKED_ABOUT.match(said.text, person.start) else person.name
     owner, _, relation = person.phrase.partition(" ")
     owner = owner.lower()
     if owner in ("my", "our") and not said.own:

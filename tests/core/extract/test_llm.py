@@ -170,6 +170,7 @@ def test_dates_are_checked(turn, text, when, claimed, expected):
         ("I moved to Oslo a while ago.", "a while ago"),
         ("I recently moved to Oslo.", "recently"),
         ("I row every Ramadan.", "Ramadan"),
+        ("I met the mayor of Oslo.", "May"),
     ],
 )
 def test_a_date_that_no_words_support_is_dropped(turn, text, when):
