@@ -36,6 +36,9 @@ _IN = r"(?<=\b(?:in|during|since|until|till|til|through|before|after|around|betw
 _TO = r"\s?(?:-|–|to|until|till|through)\s?"
 _TO_OR_AND = rf"(?:{_TO}|(?<=\bbetween (?:the )?\w+) and )"
 _RANGE_END = r"(?<=\bfrom (?:\w+ ){1,3}to )"
+_NO_FLOOR = r"(?<!\b(?:(?:i|we|they) live|live[sd]|living|(?:flat|apartment|office|room|desk)(?: is| was|['’]s)) on )"
+# As the subject of a sentence, "this spring" may be a coil and "this fall" a tumble.
+_A_THING = regex.compile(r"(?<=^|[.!?,] |\b(?:but|and|think) )this (?:spring|fall) (?:is|was|has|broke)\b", regex.I)
 _SHOPPING_DAYS = 45
 
 rule = Rules(
@@ -144,7 +147,7 @@ def _week_of_month(phrase: Phrase) -> Period | None:
 @rule(
     "digit",
     r"(?<=\b(?:on|from|to|until|till|by|since|due|for|(?:birthday|date|deadline)(?: is|['’]s)) )"
-    rf"the (?P<day>[0-3]?[0-9])(?:st|nd|rd|th){DAY_ENDS}",
+    rf"{_NO_FLOOR}the (?P<day>[0-3]?[0-9])(?:st|nd|rd|th){DAY_ENDS}",
 )
 def _day_alone(phrase: Phrase) -> Period | None:
     def in_month(offset: int) -> Period:
@@ -188,6 +191,8 @@ def _season(phrase: Phrase) -> Period | None:
     def in_year(year: int) -> Period:
         return periods.month(year, SEASONS[phrase["season"]], 3)
 
+    if _A_THING.match(phrase.match.string, phrase.match.start()):
+        return None
     if phrase["which"] == "this" and phrase.tense in (None, "present") and phrase["season"] != "winter":
         return in_year(phrase.today.year)
     if phrase.tense == "present" and not (phrase["which"] or phrase["year"] or phrase["step"]):

@@ -22,6 +22,11 @@ PUT_OFF = (
 )
 # "I booked it for Friday" looks ahead, though its verb is in the past.
 _ARRANGED = regex.compile(PUT_OFF, regex.I)
+# In "I was asked to speak on Friday", the day may be that of the asking or of the speaking.
+_UNDERTAKEN = regex.compile(
+    r"(?<=\b(?:asked|invited|agreed|promised|offered|volunteered)(?: me| us)? to (?:(?!and |but |I )\w+ ){1,6})",
+    regex.I,
+)
 _DEADLINE = regex.compile(r"(?<=\b(?:by|until|till|til) )", regex.I)
 
 
@@ -53,7 +58,10 @@ class Phrase:
             return "past"
         if not self.query and _ARRANGED.match(text, start):
             return "future"
-        return tense_at(text, start, end) or self.assumed or ("future" if _DEADLINE.match(text, start) else None)
+        tense = tense_at(text, start, end) or self.assumed
+        if tense == "past" and not self.query and _UNDERTAKEN.match(text, start):
+            tense = None
+        return tense or ("future" if _DEADLINE.match(text, start) else None)
 
     @property
     def direction(self) -> Direction | None:

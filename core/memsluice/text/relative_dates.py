@@ -34,6 +34,11 @@ _AMOUNT = rf"(?<![.,]|half |hundred (?:and )?)(?:{_FEWER}|(?P<bit>over|more than
 _ANY_WEEKDAY = any_of(WEEKDAYS)
 _WEEKEND = r"(?P<weekend>weekend|wknd)\b"
 _TITLE = regex.compile(r"(?<=\bThe )Day [AB]|(?<=\p{Ll} \p{Lu}\p{L}+ )Today")
+_NOWADAYS = regex.compile(
+    r"(?<=(?<!\b(?:the|my|our|his|her|their) )\b(?:kids|children|teens|teenagers|people|society) )"
+    r"today (?:are|is|have|has|do|does|can)(?:n?['’]?t)?\b(?! (?:i|we|you)\b)",
+    regex.I,
+)
 
 rule = Rules(
     near=[regex.split("[ 2]", words)[-1] for words in _NEAR_DAYS],
@@ -63,7 +68,7 @@ def _away(phrase: Phrase, sign: int) -> Period:
 
 @rule("near", rf"\b(?:(?!last)|{NOT_OWNED})(?<!\ba (?=2))(?P<word>{any_of(_NEAR_DAYS)})\b")
 def _near_day(phrase: Phrase) -> Period | None:
-    if _TITLE.match(phrase.match.string, phrase.match.start()):
+    if any(pattern.match(phrase.match.string, phrase.match.start()) for pattern in (_TITLE, _NOWADAYS)):
         return None
     return periods.shifted(phrase.today, "day", _NEAR_DAYS[phrase["word"]])
 

@@ -132,6 +132,12 @@ def test_calendar_dates(text, expected):
         ("I'm still sore from Monday", "2024-05-13"),
         ("excited for Saturday", "2024-05-18"),
         ("I might go on Friday", "2024-05-17"),
+        ("I was asked to present on 3 June", "2024-06-03"),
+        ("I was asked to present by Friday", "2024-05-17"),
+        ("I was asked to present and did so on Friday", "2024-05-10"),
+        ("I've been invited to speak on Friday", "2024-05-17"),
+        ("I took the kids today", "2024-05-15"),
+        ("The site will go live on the 20th", "2024-05-20"),
     ],
 )
 def test_the_verb_that_governs_a_date_places_it(text, expected):
@@ -233,6 +239,12 @@ def test_other_languages(text, expected):
         "Ich wohne hier",
         "Corro por la mañana",
         "Guten Morgen",
+        "Kids today can't spell",
+        "this spring is broken",
+        "I live on the 3rd",
+        "My office is on the 3rd, by the lift",
+        "I was asked to present on Friday",
+        "I was invited to speak in June",
     ],
 )
 def test_no_date_is_guessed(text):
