@@ -37,6 +37,8 @@ def reading_odds(ranking: Ranking, rows: np.ndarray, parsed: Parsed) -> float | 
     chance = 1 - _SURE
     for row in best.tolist():
         unrelated = cross_encoder(ADAPTER).chances(matches.leading[row].text, parsed.anchor)[LABELS.index("N")]
+        if not unrelated:  # exactly zero: the pair was too long to be read
+            return None
         chance = min(max(chance, 1 - float(unrelated)), _SURE)
         if chance == _SURE:
             break

@@ -35,6 +35,13 @@ def test_the_model_reads_only_what_it_can_judge(ask, monkeypatch, query):
     assert ask(query).items
 
 
+def test_a_pair_too_long_to_read_adds_no_confidence(ask, monkeypatch):
+    query = "What does my nephew teach in room " + "x1-" * 70
+    confidence = ask(query).confidence
+    monkeypatch.setattr("memsluice.recall.recaller.reading_odds", lambda *_: None)
+    assert confidence == ask(query).confidence
+
+
 @given(st.floats(0, 1), st.floats(-4, 4))
 def test_confidence_lies_between_its_two_opinions(closeness, odds):
     low, high = sorted((closeness, with_reading(0.5, 2 * odds)))
