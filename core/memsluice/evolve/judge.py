@@ -38,7 +38,10 @@ class LocalJudge:
 
     def _verdict(self, pair: tuple[Statement, Statement]) -> Verdict:
         earlier, later = pair
-        _, supersedes, repeats = cross_encoder(ADAPTER).chances(earlier.text, later.text)
+        model = cross_encoder(ADAPTER)
+        if not model.fits(earlier.text, later.text):
+            return "keep_both"
+        _, supersedes, repeats = model.chances(earlier.text, later.text)
         short = len(earlier.text.split()) + len(later.text.split()) <= _SHORT_PAIR_WORDS
         ends = supersedes >= (SUPERSEDE if short else SUPERSEDE_IF_LONG)
         if (not ends and repeats < MERGE) or not all(is_english(side.text, side.vector) for side in pair):

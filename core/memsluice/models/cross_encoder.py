@@ -8,6 +8,7 @@ from functools import cache
 from hashlib import blake2b
 from pathlib import Path
 from threading import Lock
+from typing import Any
 from zlib import crc32
 
 import numpy as np
@@ -52,6 +53,10 @@ class CrossEncoder:
         self._known: LRUCache[bytes, Matrix] = LRUCache(REMEMBERED_PAIRS)
         self._lock = Lock()
 
+    def fits(self, earlier: str, later: str) -> bool:
+        """Whether the model can read all of the pair. What is cut off could reverse its meaning."""
+        return not self._encode(earlier, later).overflowing
+
     def chances(self, earlier: str, later: str) -> Matrix:
         """Of each label. Recent pairs are remembered by a hash, so that no text is held."""
         key = blake2b(repr((earlier, later)).encode(), digest_size=16).digest()
@@ -65,10 +70,7 @@ class CrossEncoder:
 
     def read(self, earlier: str, later: str) -> Matrix:
         """Runs the model. Pairs run singly: quantisation would let a batch's pairs interact."""
-        encoding = self._tokenizer.encode(earlier.replace("’", "'"), later.replace("’", "'"))
-        if encoding.overflowing:
-            # The part that does not fit could reverse the meaning. The first label is the one that commits to least.
-            return np.array([1, 0, 0], dtype=np.float32)
+        encoding = self._encode(earlier, later)
         ids, segments = np.array([encoding.ids], dtype=np.int64), np.array([encoding.type_ids], dtype=np.int64)
         feed = {"input_ids": ids, "attention_mask": np.ones_like(ids), "token_type_ids": segments}
         states = self._session.run(None, feed)[0][0]
@@ -76,6 +78,9 @@ class CrossEncoder:
         first, second = states[:split].mean(axis=0), states[split:].mean(axis=0)
         features = np.concatenate([states[0], first, second, np.abs(first - second), first * second])
         return softmax(features @ self._head + self._head_bias)
+
+    def _encode(self, earlier: str, later: str) -> Any:
+        return self._tokenizer.encode(earlier.replace("’", "'"), later.replace("’", "'"))
 
 
 @cache

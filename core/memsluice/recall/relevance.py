@@ -19,6 +19,8 @@ _LONGEST_QUERY_WORDS = 30
 _ALL_TERMS = 0.99
 # The model is never surer than this, and at this there is no need to read on.
 _SURE = 0.98
+# To say "nothing relevant" wrongly makes a caller drop a right answer, which is the worse mistake.
+_BENEFIT_OF_THE_DOUBT = 1.0
 
 
 def reading_odds(ranking: Ranking, rows: np.ndarray, parsed: Parsed) -> float | None:
@@ -34,12 +36,12 @@ def reading_odds(ranking: Ranking, rows: np.ndarray, parsed: Parsed) -> float | 
         or not is_english(parsed.anchor, parsed.vector)
     ):
         return None
-    chance = 1 - _SURE
+    model, chance = cross_encoder(ADAPTER), 1 - _SURE
     for row in best.tolist():
-        unrelated = cross_encoder(ADAPTER).chances(matches.leading[row].text, parsed.anchor)[LABELS.index("N")]
-        if not unrelated:  # exactly zero: the pair was too long to be read
+        if not model.fits(matches.leading[row].text, parsed.anchor):
             return None
+        unrelated = model.chances(matches.leading[row].text, parsed.anchor)[LABELS.index("N")]
         chance = min(max(chance, 1 - float(unrelated)), _SURE)
         if chance == _SURE:
             break
-    return math.log(chance / (1 - chance))
+    return math.log(chance / (1 - chance)) + _BENEFIT_OF_THE_DOUBT

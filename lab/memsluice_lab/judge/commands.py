@@ -9,11 +9,12 @@ import typer
 from memsluice_lab.extras import require
 
 _RANK = 32
+_LEARNING_RATE = 1e-3
 
 
 def train_judge(
     out: Annotated[Path | None, typer.Option(file_okay=False, help="Default: replace the shipped weights.")] = None,
-    epochs: Annotated[int, typer.Option(min=1, help="Passes over the pairs, each about seven minutes of a core.")] = 4,
+    epochs: Annotated[int, typer.Option(min=1, help="Passes over the pairs, each about six minutes of a core.")] = 7,
 ) -> None:
     """Rebuild the weights of the judge, its screen and the topic tags."""
     require("training", "onnx", "peft", "sklearn", "torch")
@@ -40,7 +41,8 @@ def train_judge(
     save_weights(out / "screen.npz", train_screen(corpus, corpus.lookalikes()))
     corpus = fresh_corpus()
     lookalikes = corpus.lookalikes()
-    adapter = train_adapter([corpus.epoch(lookalikes) for _ in range(epochs)], VERDICTS, _RANK, corpus.random)
+    passes = [corpus.epoch(lookalikes) for _ in range(epochs)]
+    adapter = train_adapter(passes, VERDICTS, _RANK, _LEARNING_RATE, corpus.random)
     save_weights(out / ADAPTER.name, adapter)
     typer.echo(f"Wrote topics.npz, screen.npz and judge.npz to {out}", err=True)
 

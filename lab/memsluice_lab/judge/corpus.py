@@ -12,7 +12,7 @@ from memsluice_lab.pairs.groups import DATA, Group, Pair, is_held_out, written_g
 
 SEED = 7
 _TEMPLATE_ROUNDS = 30
-_ROUNDS_PER_EPOCH = {"facts": 8, "plain": 12, "chatty": 12}
+_ROUNDS_PER_EPOCH = {"facts": 8, "plain": 16, "chatty": 16}
 _STANDING = ("fact", "profile", "milestone", "request")
 # Under these topics a statement can end a fact of any other.
 _LOOSE_TOPICS = ("other", "identity")

@@ -16,7 +16,6 @@ from memsluice_lab.pairs.groups import Pair
 
 _BASE = "sentence-transformers/all-MiniLM-L6-v2"
 _BATCH = 32
-_LEARNING_RATE = 1.5e-3
 
 
 def _batches(pairs: list[Pair], labels: tuple[str, ...], random: Random) -> Iterator[tuple[list[Any], list[int]]]:
@@ -61,7 +60,7 @@ def _layout() -> Weights:
     return layout
 
 
-def train_adapter(epochs: list[list[Pair]], labels: tuple[str, ...], rank: int, random: Random) -> Weights:
+def train_adapter(epochs: list[list[Pair]], labels: tuple[str, ...], rank: int, rate: float, random: Random) -> Weights:
     import torch
     from peft import LoraConfig, inject_adapter_in_model
     from transformers import AutoModel, get_linear_schedule_with_warmup
@@ -84,8 +83,8 @@ def train_adapter(epochs: list[list[Pair]], labels: tuple[str, ...], rank: int, 
         weights[f"{name}.up"] = layer.lora_B.default.weight.detach().T
     trained = [weight for weight in (*model.parameters(), *head.parameters()) if weight.requires_grad]
     batches = [batch for pairs in epochs for batch in _batches(pairs, labels, random)]
-    rates = [{"params": trained[:-2]}, {"params": trained[-2:], "lr": _LEARNING_RATE / 2}]
-    optimizer = torch.optim.AdamW(rates, _LEARNING_RATE, weight_decay=0.05, fused=True)
+    rates = [{"params": trained[:-2]}, {"params": trained[-2:], "lr": rate / 2}]
+    optimizer = torch.optim.AdamW(rates, rate, weight_decay=0.05, fused=True)
     schedule = get_linear_schedule_with_warmup(optimizer, len(batches) // 20, len(batches))
     losses = []
     for step, (encodings, targets) in enumerate(batches, 1):

@@ -17,9 +17,12 @@ from memsluice_lab.pairs.groups import Group, Pair, written_groups
 
 _NAMES = {"A": "answers", "R": "related", "N": "near misses"}
 _RANK = 16
+_LEARNING_RATE = 1.5e-3
 _SEED = 7
 # Nearer statements than these may well answer each other's queries.
 _TOO_NEAR = 20
+_SOMEWHAT_NEAR = 200
+_STRANGERS = 2
 _SPEAKER = re.compile(r"(assistant|[A-Z]\w+): ")
 
 
@@ -47,16 +50,17 @@ def fit_relevance(epochs: int) -> Weights:
     torch.manual_seed(_SEED)
     random, groups = Random(_SEED), relevance_groups(held_out=False)
     vectors = unpack(minilm(1).encode([group.earlier for group in groups]))
-    others = np.argsort(-(vectors @ vectors.T), axis=1)[:, _TOO_NEAR : 15 * _TOO_NEAR].tolist()
+    others = np.argsort(-(vectors @ vectors.T), axis=1)[:, _TOO_NEAR:].tolist()
 
     def epoch() -> list[Pair]:
-        """The written pairs, and each statement with the query of another that is somewhat like it."""
+        """The written pairs, and each statement with others' queries: else sharing no word would mean an answer."""
         pairs = [pair for group in groups for pair in group.pairs()]
         for group, near in zip(groups, others, strict=True):
-            pairs.append(Pair(group.earlier, random.choice(groups[random.choice(near)].later)[1], "N"))
+            strangers = random.sample(near[:_SOMEWHAT_NEAR], _STRANGERS) + random.sample(near, _STRANGERS)
+            pairs += [Pair(group.earlier, random.choice(groups[other].texts("A")), "N") for other in strangers]
         return [Pair(_retyped(pair.earlier, random), _retyped(pair.later, random), pair.label) for pair in pairs]
 
-    return train_adapter([epoch() for _ in range(epochs)], LABELS, _RANK, random)
+    return train_adapter([epoch() for _ in range(epochs)], LABELS, _RANK, _LEARNING_RATE, random)
 
 
 def measure_relevance(adapter: Weights) -> dict[str, float]:
