@@ -3,7 +3,7 @@ from random import Random
 import pytest
 
 from memsluice.errors import Misconfigured
-from memsluice_lab.judge import commands
+from memsluice_lab.judge import commands, corpus
 from memsluice_lab.judge.augment import about, implied_pairs
 from memsluice_lab.judge.templates import fill_group, template_groups
 from memsluice_lab.pairs.groups import Group, read_groups, written_groups
@@ -32,6 +32,15 @@ def test_a_slot_keeps_its_value_and_a_numbered_one_differs(seed):
 def test_every_shipped_template_fills_completely(name):
     texts = [text for group in template_groups(10, Random(0), name) for text in (group.earlier, *group.texts("KSM"))]
     assert texts and not [text for text in texts if set(text) & set("<>{}|~%")]
+
+
+def test_the_teacher_is_asked_about_no_written_pair(monkeypatch):
+    groups = written_groups(held_out=False)[::300]
+    monkeypatch.setattr(corpus, "written_groups", lambda held_out: groups)
+    monkeypatch.setattr(corpus, "_chat_turns", lambda: [("fact", f"I have {number} hens.") for number in range(9)])
+    pairs = corpus.Corpus(corpus.Vectors()).unlabelled()
+    assert len(pairs) > 5 * len(groups) and all(earlier != later for earlier, later in pairs)
+    assert {pair[:2] for group in groups for pair in group.pairs()}.isdisjoint(pairs)
 
 
 def test_a_statement_said_of_someone_else():

@@ -15,7 +15,7 @@ from memsluice.settings import Settings
 
 ADAPTER = Path(__file__).with_name("judge.npz")
 # Well above a half: retiring a true fact is worse than keeping a stale one.
-SUPERSEDE = 0.75
+SUPERSEDE = 0.8
 MERGE = 0.8
 # The model learned mostly from short statements, and is too sure of itself on long ones.
 SUPERSEDE_IF_LONG = 0.9

@@ -8,13 +8,10 @@ import typer
 
 from memsluice_lab.extras import require
 
-_RANK = 32
-_LEARNING_RATE = 1e-3
-
 
 def train_judge(
     out: Annotated[Path | None, typer.Option(file_okay=False, help="Default: replace the shipped weights.")] = None,
-    epochs: Annotated[int, typer.Option(min=1, help="Passes over the pairs, each about six minutes of a core.")] = 7,
+    epochs: Annotated[int, typer.Option(min=1, help="Passes over the written pairs, each six minutes of a core.")] = 7,
 ) -> None:
     """Rebuild the weights of the judge, its screen and the topic tags."""
     require("training", "onnx", "peft", "sklearn", "torch")
@@ -24,8 +21,7 @@ def train_judge(
     from memsluice.models.weights import save_weights
     from memsluice_lab.judge.cheap_models import train_screen, train_topics
     from memsluice_lab.judge.corpus import SEED, Corpus, Vectors
-    from memsluice_lab.pairs.adapter import train_adapter
-    from memsluice_lab.pairs.groups import VERDICTS
+    from memsluice_lab.judge.training import distil, learn_written, teachers_lessons
 
     out = out or ADAPTER.parent
     out.mkdir(parents=True, exist_ok=True)
@@ -41,9 +37,9 @@ def train_judge(
     save_weights(out / "screen.npz", train_screen(corpus, corpus.lookalikes()))
     corpus = fresh_corpus()
     lookalikes = corpus.lookalikes()
-    passes = [corpus.epoch(lookalikes) for _ in range(epochs)]
-    adapter = train_adapter(passes, VERDICTS, _RANK, _LEARNING_RATE, corpus.random)
-    save_weights(out / ADAPTER.name, adapter)
+    adapter = learn_written(corpus, lookalikes, epochs)
+    taught = teachers_lessons(fresh_corpus(), lookalikes)
+    save_weights(out / ADAPTER.name, distil(fresh_corpus(), lookalikes, taught, adapter))
     typer.echo(f"Wrote topics.npz, screen.npz and judge.npz to {out}", err=True)
 
 

@@ -11,11 +11,11 @@ from memsluice.evolve.screen import pair_scores
 from memsluice.evolve.verdicts import Statement
 from memsluice.gate.policy import CONFLICT_FROM
 from memsluice.models.cross_encoder import cross_encoder
-from memsluice.vectors import Matrix
+from memsluice.vectors import Matrix, softmax
 from memsluice_lab.judge.corpus import Vectors
+from memsluice_lab.judge.teacher import NliModel
 from memsluice_lab.pairs.groups import VERDICTS, written_groups
 
-NLI_MODEL = "cross-encoder/nli-MiniLM2-L6-H768"
 _NAMES = ("keep_both", "supersede", "merge")
 _TOLERATED = 0.01
 
@@ -33,19 +33,8 @@ def _fine_tuned(earlier: Statement, later: Statement) -> Matrix:
 
 
 def _nli() -> Scorer:
-    import torch
-    from transformers import AutoModelForSequenceClassification, AutoTokenizer
-
-    tokenizer = AutoTokenizer.from_pretrained(NLI_MODEL)
-    model = AutoModelForSequenceClassification.from_pretrained(NLI_MODEL).eval()
-    order = [model.config.label2id[label] for label in ("neutral", "contradiction", "entailment")]
-
-    def score(earlier: Statement, later: Statement) -> Matrix:
-        with torch.inference_mode():
-            logits = model(**tokenizer(earlier.text, later.text, return_tensors="pt")).logits[0]
-        return np.array(logits.softmax(0)[order].tolist(), dtype=np.float32)
-
-    return score
+    model = NliModel()
+    return lambda earlier, later: softmax(model.logits([(earlier.text, later.text)])[0])
 
 
 def _share(hits: Any) -> float:

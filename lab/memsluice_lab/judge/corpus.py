@@ -1,5 +1,6 @@
 """What the models are trained on: written groups, filled templates, and pairs that have nothing to decide."""
 
+from itertools import permutations
 from random import Random
 
 import numpy as np
@@ -17,6 +18,7 @@ _STANDING = ("fact", "profile", "milestone", "request")
 # Under these topics a statement can end a fact of any other.
 _LOOSE_TOPICS = ("other", "identity")
 _PARAPHRASE = 0.75
+_NEIGHBOURS = 6
 
 
 class Vectors:
@@ -71,6 +73,25 @@ class Corpus:
             pairs += self.labelled(template_groups(rounds, self.random, name))
         rewriter = Rewriter(self.random)
         return [rewriter.vary(pair) for pair in pairs]
+
+    def unlabelled(self) -> list[tuple[str, str]]:
+        """Statements that nobody wrote as a pair, but that are alike enough to reach the judge."""
+        random, pairs = self.random, list[tuple[str, str]]()
+        for group, nearest in zip(self.written, self._neighbours([one.earlier for one in self.written]), strict=True):
+            for other in (self.written[at] for at in random.sample(nearest, 3)):
+                later = random.sample([other.earlier, *other.texts("KSM"), *other.texts("S")], 2)
+                pairs += [(group.earlier, text) for text in later]
+            within = [
+                pair for pair in permutations([group.earlier, *group.texts("KSM")], 2) if pair[0] != group.earlier
+            ]
+            pairs += random.sample(within, min(3, len(within)))
+        for text, nearest in zip(self.chat, self._neighbours(self.chat), strict=True):
+            pairs += [(text, self.chat[at]) for at in random.sample(nearest, 3)]
+        return list(dict.fromkeys(pairs))
+
+    def _neighbours(self, texts: list[str]) -> list[list[int]]:
+        vectors = self.vectors(texts)
+        return [np.argsort(-row)[1 : 1 + _NEIGHBOURS].tolist() for row in vectors @ vectors.T]
 
     def _nearest(self, earlier: list[tuple[str, str]], later: list[tuple[str, str]]) -> list[Pair]:
         cosines = self.vectors([text for _, text in later]) @ self.vectors([text for _, text in earlier]).T

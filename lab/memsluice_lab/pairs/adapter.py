@@ -1,31 +1,32 @@
 """Fine-tunes MiniLM to read a pair, as low-rank changes (LoRA) to its linear layers."""
 
-import sys
-from collections.abc import Iterator
 from random import Random
-from typing import Any
+from typing import Any, NamedTuple
 from zlib import crc32
 
 import numpy as np
 
-from memsluice.chunks import chunks
 from memsluice.models.cross_encoder import MAX_TOKENS, base_model
 from memsluice.models.encoder import minilm_tokenizer
 from memsluice.models.weights import Weights
+from memsluice.vectors import Matrix
+from memsluice_lab.pairs.fitting import batches_by_length, fit
 from memsluice_lab.pairs.groups import Pair
 
 _BASE = "sentence-transformers/all-MiniLM-L6-v2"
-_BATCH = 32
+_SMOOTHING = 0.02
 
 
-def _batches(pairs: list[Pair], labels: tuple[str, ...], random: Random) -> Iterator[tuple[list[Any], list[int]]]:
-    """Encodings and labels, batched by length so that little is padding."""
-    encodings = minilm_tokenizer(MAX_TOKENS).encode_batch([(pair.earlier, pair.later) for pair in pairs])
-    order = sorted(range(len(pairs)), key=lambda row: len(encodings[row]) + 4 * random.random())
-    batches = list(chunks(order, _BATCH))
-    random.shuffle(batches)
-    for rows in batches:
-        yield [encodings[row] for row in rows], [labels.index(pairs[row].label) for row in rows]
+class Lesson(NamedTuple):
+    earlier: str
+    later: str
+    chances: Matrix
+    """Of each label."""
+
+
+def lessons_of(pairs: list[Pair], labels: tuple[str, ...]) -> list[Lesson]:
+    chances = (1 - _SMOOTHING) * np.eye(len(labels), dtype=np.float32) + _SMOOTHING / len(labels)
+    return [Lesson(pair.earlier, pair.later, chances[labels.index(pair.label)]) for pair in pairs]
 
 
 def _features(model: Any, encodings: list[Any]) -> Any:
@@ -60,10 +61,18 @@ def _layout() -> Weights:
     return layout
 
 
-def train_adapter(epochs: list[list[Pair]], labels: tuple[str, ...], rank: int, rate: float, random: Random) -> Weights:
+def train_adapter(
+    epochs: list[list[Lesson]],
+    rank: int,
+    rate: float,
+    random: Random,
+    start: Weights | None = None,
+    temperature: float = 1,
+) -> Weights:
+    """From nothing, or on from the adapter `start`. A higher temperature attends more to the unlikely labels."""
     import torch
     from peft import LoraConfig, inject_adapter_in_model
-    from transformers import AutoModel, get_linear_schedule_with_warmup
+    from transformers import AutoModel
 
     base = AutoModel.from_pretrained(_BASE, add_pooling_layer=False, attn_implementation="eager")
     config = LoraConfig(r=rank, lora_alpha=rank, target_modules=["query", "key", "value", "dense"])
@@ -75,28 +84,29 @@ def train_adapter(epochs: list[list[Pair]], labels: tuple[str, ...], rank: int, 
         layer.lora_A.float()
         layer.lora_B.float()
         layer.cast_input_dtype_enabled = False
-    head = torch.nn.Linear(5 * base.config.hidden_size, len(labels))
+    head = torch.nn.Linear(5 * base.config.hidden_size, len(epochs[0][0].chances))
     # Views of the trained tensors, as they are stored.
     weights = {"head": head.weight.detach().T, "head_bias": head.bias.detach()}
     for name, layer in adapted.items():
         weights[f"{name}.down"] = layer.lora_A.default.weight.detach().T
         weights[f"{name}.up"] = layer.lora_B.default.weight.detach().T
-    trained = [weight for weight in (*model.parameters(), *head.parameters()) if weight.requires_grad]
-    batches = [batch for pairs in epochs for batch in _batches(pairs, labels, random)]
-    rates = [{"params": trained[:-2]}, {"params": trained[-2:], "lr": rate / 2}]
-    optimizer = torch.optim.AdamW(rates, rate, weight_decay=0.05, fused=True)
-    schedule = get_linear_schedule_with_warmup(optimizer, len(batches) // 20, len(batches))
-    losses = []
-    for step, (encodings, targets) in enumerate(batches, 1):
-        logits = head(_features(model, encodings))
-        loss = torch.nn.functional.cross_entropy(logits, torch.tensor(targets), label_smoothing=0.02)
-        optimizer.zero_grad()
-        loss.backward()
-        torch.nn.utils.clip_grad_norm_(trained, 1.0)
-        optimizer.step()
-        schedule.step()
-        losses.append(loss.item())
-        if step % 100 == 0:
-            print(f"step {step} of {len(batches)}, loss {np.mean(losses[-100:]):.3f}", file=sys.stderr)
+    if start:
+        for name, weight in weights.items():
+            weight.copy_(torch.from_numpy(start[name]))
 
+    lessons = [lesson for epoch in epochs for lesson in epoch]
+    encodings = minilm_tokenizer(MAX_TOKENS).encode_batch([lesson[:2] for lesson in lessons])
+    targets = torch.softmax(torch.from_numpy(np.log([lesson.chances for lesson in lessons])) / temperature, dim=1)
+    batches, done = [], 0
+    for epoch in epochs:
+        lengths = [len(encoding) for encoding in encodings[done : done + len(epoch)]]
+        batches += [[done + row for row in batch] for batch in batches_by_length(lengths, random)]
+        done += len(epoch)
+
+    def loss(rows: list[int]) -> Any:
+        logits = head(_features(model, [encodings[row] for row in rows]))
+        return torch.nn.functional.cross_entropy(logits / temperature, targets[rows])
+
+    trained = [weight for weight in model.parameters() if weight.requires_grad]
+    fit([{"params": trained, "lr": rate}, {"params": list(head.parameters()), "lr": rate / 2}], batches, loss)
     return {name: weight.numpy() for name, weight in weights.items()} | _layout()

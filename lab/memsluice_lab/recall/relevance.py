@@ -12,7 +12,7 @@ from memsluice.recall.parsing import in_first_person
 from memsluice.recall.relevance import LABELS
 from memsluice.recall.speakers import Naming
 from memsluice.vectors import unpack
-from memsluice_lab.pairs.adapter import train_adapter
+from memsluice_lab.pairs.adapter import lessons_of, train_adapter
 from memsluice_lab.pairs.groups import Group, Pair, written_groups
 
 _NAMES = {"A": "answers", "R": "related", "N": "near misses"}
@@ -60,7 +60,7 @@ def fit_relevance(epochs: int) -> Weights:
             pairs += [Pair(group.earlier, random.choice(groups[other].texts("A")), "N") for other in strangers]
         return [Pair(_retyped(pair.earlier, random), _retyped(pair.later, random), pair.label) for pair in pairs]
 
-    return train_adapter([epoch() for _ in range(epochs)], LABELS, _RANK, _LEARNING_RATE, random)
+    return train_adapter([lessons_of(epoch(), LABELS) for _ in range(epochs)], _RANK, _LEARNING_RATE, random)
 
 
 def measure_relevance(adapter: Weights) -> dict[str, float]:

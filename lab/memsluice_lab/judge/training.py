@@ -1,0 +1,31 @@
+"""Trains the judge: first on the written pairs, then also on pairs that a larger model has labelled."""
+
+from memsluice.models.weights import Weights
+from memsluice.vectors import softmax
+from memsluice_lab.judge.corpus import Corpus
+from memsluice_lab.judge.teacher import NliModel
+from memsluice_lab.pairs.adapter import Lesson, lessons_of, train_adapter
+from memsluice_lab.pairs.groups import VERDICTS, Pair
+
+_RANK = 32
+_LEARNING_RATE = 1e-3
+_DISTILLING_RATE = 6e-4
+_TEMPERATURE = 2
+_TEACHER_PAIRS = 25_000
+
+
+def learn_written(corpus: Corpus, lookalikes: list[Pair], epochs: int) -> Weights:
+    passes = [lessons_of(corpus.epoch(lookalikes), VERDICTS) for _ in range(epochs)]
+    return train_adapter(passes, _RANK, _LEARNING_RATE, corpus.random)
+
+
+def teachers_lessons(corpus: Corpus, lookalikes: list[Pair]) -> list[Lesson]:
+    teacher, written = NliModel(), corpus.epoch(lookalikes)
+    teacher.learn(corpus.random.sample(written, min(len(written), _TEACHER_PAIRS)), corpus.random)
+    pairs = corpus.unlabelled()
+    return [Lesson(*pair, chances) for pair, chances in zip(pairs, softmax(teacher.logits(pairs)), strict=True)]
+
+
+def distil(corpus: Corpus, lookalikes: list[Pair], taught: list[Lesson], start: Weights) -> Weights:
+    lessons = lessons_of(corpus.epoch(lookalikes), VERDICTS) + taught
+    return train_adapter([lessons], _RANK, _DISTILLING_RATE, corpus.random, start, _TEMPERATURE)
