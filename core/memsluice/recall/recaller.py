@@ -44,6 +44,8 @@ log = logging.getLogger(__name__)
 # With less closeness than this, only a few guesses are worth their tokens.
 _HOPELESS = 0.15
 _GUESSES = 5
+# From this closeness up, no reading could bring the confidence under the bar.
+_BEYOND_DOUBT = 0.95
 _COLD_COVERAGE = 0.35
 _SHADOW_TURNS = 3
 _LEAST_SHADOW_COSINE = 0.3
@@ -66,6 +68,7 @@ class Inquiry:
     rows: np.ndarray = field(default_factory=lambda: np.zeros(0, np.int64))
     """Those of the ranking's rows that are worth showing."""
     closeness: float = 0.0
+    confidence: float = 0.0
     fallbacks: list[str] = field(default_factory=list)
 
 
@@ -95,7 +98,7 @@ class Recaller:
             inquiry = self.inquire(subject, query)
             if inquiry.parsed.wants_profile:
                 return self._profile(inquiry.scope, query).model_copy(update={"degraded": tuple(inquiry.degraded)})
-            return _result(inquiry, query, self._confidence(inquiry))
+            return _result(inquiry, query)
 
     def profile(self, subject: Subject, query: ProfileQuery) -> Result:
         with metrics.RECALL_SECONDS.time():
@@ -123,7 +126,7 @@ class Recaller:
         inquiry = Inquiry(scope, parsed, candidates, probe, degraded)
         inquiry.fallbacks += ["assistant"] * candidates.with_replies
         self._rank(inquiry)
-        if inquiry.closeness < RELEVANT or self._confidence(inquiry) < RELEVANT:
+        if min(inquiry.closeness, inquiry.confidence) < RELEVANT:
             if "shadow_fallback" not in settings.disable:
                 inquiry.fallbacks.append("shadow")
                 self._add_shadow(inquiry)
@@ -195,14 +198,13 @@ class Recaller:
         allowed &= [not reading.is_erased for reading in readings]
         inquiry.rows = relevant_rows(inquiry.ranking, allowed)
         inquiry.closeness = closeness_of(inquiry.ranking, inquiry.rows, candidates.total, inquiry.parsed.is_open)
+        inquiry.confidence = inquiry.closeness
+        # Another encoder may match across languages, which the reading model would take for a miss.
+        if 0 < inquiry.closeness < _BEYOND_DOUBT and settings.encoder == DEFAULT_ENCODER:
+            odds = reading_odds(inquiry.ranking, inquiry.rows, inquiry.parsed)
+            inquiry.confidence = with_reading(inquiry.closeness, odds)
         if inquiry.closeness < _HOPELESS:
             inquiry.rows = inquiry.rows[np.argsort(-inquiry.ranking.scores[inquiry.rows], kind="stable")[:_GUESSES]]
-
-    def _confidence(self, inquiry: Inquiry) -> float:
-        # Another encoder may match across languages, which the reading model would take for a miss.
-        if inquiry.ranking is None or not len(inquiry.rows) or self._settings.encoder != DEFAULT_ENCODER:
-            return inquiry.closeness
-        return with_reading(inquiry.closeness, reading_odds(inquiry.ranking, inquiry.rows, inquiry.parsed))
 
     def _add_shadow(self, inquiry: Inquiry) -> None:
         scope, shadow = inquiry.scope, []
@@ -246,14 +248,14 @@ def _do_without(part: str, degraded: list[str]) -> None:
     metrics.DEGRADED.labels(part).inc()
 
 
-def _result(inquiry: Inquiry, query: Query, confidence: float) -> Result:
+def _result(inquiry: Inquiry, query: Query) -> Result:
     packer, ranking = Packer(inquiry.scope, inquiry.candidates.entries, query.max_tokens), inquiry.ranking
     if ranking:
         packer.fill(excerpts_of(ranking, inquiry.rows, inquiry.scope, query.max_tokens))
     items = packer.items(ranking.parts if ranking and query.explain else None)
     return Result(
         context=render(items, packer.header),
-        confidence=round(confidence, 3),
+        confidence=round(inquiry.confidence, 3),
         items=items,
         degraded=tuple(inquiry.degraded),
         tokens=packer.tokens,

@@ -17,8 +17,9 @@ LABELS = ("R", "A", "N")
 _TURNS_READ = 2
 _LONGEST_QUERY_WORDS = 30
 _ALL_TERMS = 0.99
-# The model is never surer than this, and at this there is no need to read on.
+# The model is never surer than this.
 _SURE = 0.98
+_ENOUGH = 0.5
 # To say "nothing relevant" wrongly makes a caller drop a right answer, which is the worse mistake.
 _BENEFIT_OF_THE_DOUBT = 1.0
 
@@ -42,6 +43,6 @@ def reading_odds(ranking: Ranking, rows: np.ndarray, parsed: Parsed) -> float | 
             return None
         unrelated = model.chances(matches.leading[row].text, parsed.anchor)[LABELS.index("N")]
         chance = min(max(chance, 1 - float(unrelated)), _SURE)
-        if chance == _SURE:
+        if chance >= _ENOUGH:
             break
     return math.log(chance / (1 - chance)) + _BENEFIT_OF_THE_DOUBT
