@@ -32,8 +32,6 @@ class LocalJudge:
         return judge_distinct(pairs, self._verdicts)
 
     def _verdicts(self, pairs: Pairs) -> list[Verdict]:
-        # Loaded here, so that the threads don't each load their own.
-        cross_encoder(ADAPTER)
         return spread(self._verdict, pairs, self._threads)
 
     def _verdict(self, pair: tuple[Statement, Statement]) -> Verdict:

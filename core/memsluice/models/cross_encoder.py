@@ -4,15 +4,14 @@ Only the low-rank changes ship. They are added to the default encoder's weights 
 nothing more to download.
 """
 
-from functools import cache
 from hashlib import blake2b
 from pathlib import Path
-from threading import Lock
+from threading import Condition, Lock
 from typing import Any
 from zlib import crc32
 
 import numpy as np
-from cachetools import LRUCache
+from cachetools import LRUCache, cached
 
 from memsluice.errors import Misconfigured
 from memsluice.models.encoder import MINILM_REPO, minilm_file, minilm_tokenizer, onnx_session
@@ -83,6 +82,7 @@ class CrossEncoder:
         return self._tokenizer.encode(earlier.replace("’", "'"), later.replace("’", "'"))
 
 
-@cache
+@cached({}, condition=Condition())
 def cross_encoder(adapter: Path) -> CrossEncoder:
+    """Built once, however many threads ask at first."""
     return CrossEncoder(read_weights(adapter))

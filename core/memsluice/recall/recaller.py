@@ -93,7 +93,7 @@ class Recaller:
         self._calls = {part: Dispensable() for part in ("parser", "shadow", "reranker")}
 
     def recall(self, subject: Subject, query: Query) -> Result:
-        self._load_models()
+        self.load_models()
         with metrics.RECALL_SECONDS.time():
             inquiry = self.inquire(subject, query)
             if inquiry.parsed.wants_profile:
@@ -149,7 +149,7 @@ class Recaller:
         context = render(items, packer.header)
         return Result(context=context, confidence=float(bool(excerpts)), items=items, tokens=packer.tokens)
 
-    def _load_models(self) -> None:
+    def load_models(self) -> None:
         """Before the clock starts: a first load can take longer than any deadline."""
         _ = self._embedder.base, self._floor
         if self._settings.encoder == DEFAULT_ENCODER:

@@ -30,6 +30,7 @@ def serve(settings: Settings, role: Role, host: str, port: int) -> None:
             engine.runtime.manifests.require_readable()
         if role != "writer":
             engine.runtime.embedder.search.encode(["warm up"])
+            engine.runtime.recaller.load_models()
         if role != "reader" and isinstance(engine.pipeline, InlinePipeline):
             engine.pipeline.start()
 

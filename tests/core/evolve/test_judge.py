@@ -1,3 +1,5 @@
+import shutil
+from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime
 
 import numpy as np
@@ -68,6 +70,12 @@ def test_a_recent_pair_is_read_once(monkeypatch):
     monkeypatch.setattr(model, "read", lambda *texts: read.append(texts) or np.array([len(read)]))
     asked = [("ab", "c"), ("ab", "c"), ("a", "bc"), ("c", "ab"), ("ab", "c")]
     assert [model.chances(*texts)[0] for texts in asked] == [1, 1, 2, 3, 4]
+
+
+def test_threads_that_ask_at_once_share_one_model(tmp_path):
+    adapter = shutil.copy(ADAPTER, tmp_path / "adapter.npz")
+    with ThreadPoolExecutor(4) as threads:
+        assert len(set(threads.map(cross_encoder.cross_encoder, [adapter] * 4))) == 1
 
 
 def test_a_verdict_depends_on_neither_the_batch_nor_the_threads(monkeypatch):
