@@ -129,7 +129,8 @@ def _is_named_by(person: Person, gap: str) -> bool:
 
 
 def _is_name(words: str) -> bool:
-    return words.split()[0].lower() not in _NOT_NAMES and not (len(words) > 5 and words.endswith(("ing", "ed")))
+    may_be_a_verb = len(words) > 5 and words.endswith(("ing", "ed"))
+    return words.split()[0].lower() not in _NOT_NAMES and (not may_be_a_verb or looks_like_a_name(words.lower()))
 
 
 def subject_of(statement: str, speaker: str | None) -> str | None:
