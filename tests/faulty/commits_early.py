@@ -1,15 +1,17 @@
-"""A worker with the commit order broken: each batch is committed at once, and processed only with the next."""
+"""A worker with the commit order broken: each batch is committed at once, and processed only an hour later."""
+
+from threading import Timer
 
 from memsluice_service.cli import main
 from memsluice_workers.stage import StreamStage
 
-handle, held = StreamStage.handle, []
+handle = StreamStage.handle
 
 
 def handle_late(stage, deliveries):
-    if held:
-        handle(stage, held.pop())
-    held.append(deliveries)
+    late = Timer(3600, handle, (stage, deliveries))
+    late.daemon = True
+    late.start()
 
 
 StreamStage.handle = handle_late
