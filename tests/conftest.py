@@ -11,7 +11,7 @@ from hypothesis import settings as hypothesis_settings
 
 import launcher
 from memsluice import Client, Memory
-from memsluice.runtime import cluster_runtime, embedded_runtime
+from memsluice.engine.runtime import cluster_runtime, embedded_runtime
 from memsluice.settings import Settings
 from memsluice_lab.deployment import Deployment
 from memsluice_service.keys import Keys

@@ -6,9 +6,10 @@ import sys
 import time
 from datetime import UTC, datetime, timedelta
 
-from memsluice.arrivals import arrive, now
-from memsluice.identity import digest
-from memsluice.sdk import BaseMemory
+from memsluice.domain.arrivals import arrive
+from memsluice.domain.identity import digest
+from memsluice.sdk.memory import BaseMemory
+from memsluice.support.clock import now
 from memsluice_schemas.messages import TurnMessage
 
 # Settings that shorten every wait in a cluster.

@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING, Any
 from memsluice.errors import Forbidden, InvalidInput, MemsluiceError, Misconfigured, NotFound, Throttled, Unavailable
 
 if TYPE_CHECKING:
-    from memsluice.async_sdk import AsyncClient, AsyncMemory, AsyncProducer
-    from memsluice.producer import Producer
-    from memsluice.sdk import BaseMemory, Client, Memory
+    from memsluice.sdk.asynchronous import AsyncClient, AsyncMemory, AsyncProducer
+    from memsluice.sdk.memory import BaseMemory, Client, Memory
+    from memsluice.sdk.producer import Producer
 
 __all__ = [
     "AsyncClient",
@@ -28,13 +28,13 @@ __all__ = [
 ]
 
 _LAZY = {
-    "AsyncClient": "async_sdk",
-    "AsyncMemory": "async_sdk",
-    "AsyncProducer": "async_sdk",
-    "BaseMemory": "sdk",
-    "Client": "sdk",
-    "Memory": "sdk",
-    "Producer": "producer",
+    "AsyncClient": "sdk.asynchronous",
+    "AsyncMemory": "sdk.asynchronous",
+    "AsyncProducer": "sdk.asynchronous",
+    "BaseMemory": "sdk.memory",
+    "Client": "sdk.memory",
+    "Memory": "sdk.memory",
+    "Producer": "sdk.producer",
 }
 
 

@@ -1,5 +1,7 @@
 """The errors memsluice raises. They separate "later" from "never"."""
 
+import traceback
+
 
 class MemsluiceError(Exception):
     """Its message names the cause and never holds dialogue text."""
@@ -49,3 +51,11 @@ STATUS_CODES: dict[type[MemsluiceError], int] = {
     Throttled: 429,
     Unavailable: 503,
 }
+
+
+def cause_of(error: BaseException) -> str:
+    """Our own messages are safe to show. Any other may quote dialogue, so it is named by type and place."""
+    if isinstance(error, MemsluiceError):
+        return str(error)
+    places = (f" in {frame.name}, line {frame.lineno}" for frame in traceback.extract_tb(error.__traceback__)[-1:])
+    return type(error).__name__ + "".join(places)

@@ -74,7 +74,7 @@ class SubjectRef(Request):
     user_id: Identifier
 
 
-class Scope(Request):
+class TenantOrUser(Request):
     user_id: Identifier | None = Field(None, description="Without it, the whole tenant.")
 
 

@@ -11,11 +11,11 @@ from typing import Generic, Literal, TypeVar
 
 from cachetools import LRUCache
 
-from memsluice.arrivals import now
+from memsluice.engine.runtime import Runtime
 from memsluice.errors import NotFound, Unavailable
-from memsluice.messages import build
-from memsluice.runtime import Runtime
-from memsluice.stores.shelf import Drawer
+from memsluice.sdk.messages import build
+from memsluice.stores.key_value import DocumentCollection
+from memsluice.support.clock import now
 from memsluice_schemas.fields import Identifier, Model, Tenant
 
 Scope = Literal["read", "write", "admin"]
@@ -74,7 +74,7 @@ class _LastKnown(Generic[Answer]):
 class Keys:
     def __init__(self, runtime: Runtime) -> None:
         self._settings = runtime.settings
-        self._drawer = Drawer(runtime.shelf, "key", ApiKey)
+        self._documents = DocumentCollection(runtime.key_values, "key", ApiKey)
         self._by_id = _LastKnown[ApiKey | None](RECHECK_SECONDS)
         self._any = _LastKnown[bool](1)
 
@@ -82,23 +82,23 @@ class Keys:
         secret = f"msk_{secrets.token_urlsafe(32)}"
         hashed = _hash(secret)
         key = build(ApiKey, id=hashed[:_ID_CHARS], name=name, tenant=tenant, scope=scope, created_at=now(), hash=hashed)
-        self._drawer.put(key.id, key)
+        self._documents.put(key.id, key)
         return secret, key
 
     def all(self) -> list[ApiKey]:
-        return sorted(self._drawer.scan(), key=lambda key: key.created_at)
+        return sorted(self._documents.scan(), key=lambda key: key.created_at)
 
     def revoke(self, id: str) -> None:
-        if self._drawer.find(id) is None:
+        if self._documents.find(id) is None:
             raise NotFound("there is no key with that id; see `memsluice keys list`")
-        self._drawer.delete(id)
+        self._documents.delete(id)
 
     def exist(self) -> bool:
-        return self._settings.admin_key is not None or self._any.get("", lambda: self._drawer.count() > 0)
+        return self._settings.admin_key is not None or self._any.get("", lambda: self._documents.count() > 0)
 
     def find(self, secret: str) -> ApiKey | None:
         hashed, admin = _hash(secret), self._settings.admin_key
         if admin and hmac.compare_digest(hashed, _hash(admin.get_secret_value())):
             return ApiKey(id="admin", tenant=self._settings.tenant, scope="admin", created_at=now())
-        key = self._by_id.get(hashed[:_ID_CHARS], lambda: self._drawer.find(hashed[:_ID_CHARS]))
+        key = self._by_id.get(hashed[:_ID_CHARS], lambda: self._documents.find(hashed[:_ID_CHARS]))
         return key if key and hmac.compare_digest(key.hash, hashed) else None

@@ -11,7 +11,7 @@ from typing import Any
 
 import faust
 
-from memsluice.kafka.connection import tls_context
+from memsluice.ingest.kafka.connection import tls_context
 from memsluice.settings import Settings
 from memsluice_workers.inbox import Delivery
 from memsluice_workers.stage import StreamStage

@@ -3,12 +3,12 @@
 import logging
 from datetime import datetime
 
-from memsluice.arrivals import Arrival, arrive
 from memsluice.construct.records import evolves_at_once
-from memsluice.dead_letters import letter_for
+from memsluice.domain.arrivals import Arrival, arrive
+from memsluice.domain.identity import Subject
 from memsluice.errors import InvalidInput
-from memsluice.identity import Subject
-from memsluice.kafka.sender import Outgoing
+from memsluice.ingest.kafka.sender import Outgoing
+from memsluice.jobs.dead_letters import letter_for
 from memsluice_schemas.messages import RECEIVED_HEADER, DeadLetter, EvolveJob, TurnMessage
 from memsluice_workers.inbox import Delivery, parse
 from memsluice_workers.stage import StreamStage

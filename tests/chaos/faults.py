@@ -5,7 +5,7 @@ import time
 from contextlib import closing
 from functools import partial
 
-from memsluice.kafka.admin import Admin
+from memsluice.ingest.kafka.admin import Admin
 from support import eventually
 
 STAGES = ("critic", "construct", "evolve")

@@ -9,10 +9,11 @@ from itertools import groupby
 from chaos.audit import audit
 from chaos.faults import STAGES
 from chaos.workload import TENANTS, workload
-from memsluice import Client, Memory, bulk
-from memsluice.kafka.admin import Admin
-from memsluice.kafka.pipeline import LIVE_TURNS
-from memsluice.runtime import cluster_runtime
+from memsluice import Client, Memory
+from memsluice.engine.runtime import cluster_runtime
+from memsluice.ingest.kafka.admin import Admin
+from memsluice.ingest.kafka.pipeline import LIVE_TURNS
+from memsluice.sdk import bulk
 from memsluice_lab.deployment import Deployment
 from memsluice_schemas.api import Publish
 from memsluice_service.keys import Keys
@@ -87,7 +88,7 @@ class Run:
             eventually(drained, 1200)
         time.sleep(2 * self.deployment.settings.refresh_seconds)
         for client in self.clients.values():
-            bulk.consolidate(client.backend, client.users())
+            bulk.await_consolidation(client.backend, client.users())
 
     def _calm(self):
         """The same turns through the embedded engine, with no faults."""

@@ -3,7 +3,7 @@ from pathlib import Path
 
 from chaos.faults import SHORT, kill
 from chaos.run import Run
-from memsluice.kafka.admin import Admin
+from memsluice.ingest.kafka.admin import Admin
 from support import eventually
 
 

@@ -10,8 +10,8 @@ from confluent_kafka import TopicPartition
 from confluent_kafka.admin import AdminClient, NewTopic
 
 from memsluice import Misconfigured, Throttled
-from memsluice.guard import TRIES
-from memsluice.kafka.admin import Admin
+from memsluice.ingest.kafka.admin import Admin
+from memsluice.jobs.poison import TRIES
 from memsluice.settings import Settings
 from memsluice_schemas.api import Paging, Publish
 from support import cli, eventually, everything, json_rows, publish_raw, read_topic, said, texts

@@ -7,8 +7,8 @@ import pytest
 import redis
 
 from memsluice import Client, Misconfigured, Producer, Unavailable
-from memsluice.identity import Subject
-from memsluice.runtime import cluster_runtime
+from memsluice.domain.identity import Subject
+from memsluice.engine.runtime import cluster_runtime
 from memsluice_lab.deployment import Deployment
 from memsluice_schemas.api import Paging
 from support import QUICK, cli, eventually, said, texts
@@ -56,7 +56,7 @@ def test_wrong_credentials_are_named_and_right_ones_stay_out_of_the_logs(secured
         producer.remember("hello", "ana")
     wrong = secured.settings.model_copy(update={"redis_url": f"redis://:wrong@127.0.0.1:{services.redis.port}"})
     with pytest.raises(Misconfigured, match="MEMSLUICE_REDIS_URL"):
-        cluster_runtime(wrong).states.shadow(Subject("t", "ana"))
+        cluster_runtime(wrong).states.skipped(Subject("t", "ana"))
     logs = "".join(process.log.read_text() for process in secured.processes)
     assert services.kafka.sasl_password not in logs and services.redis.password not in logs
 

@@ -10,8 +10,8 @@ import httpx
 import pytest
 
 from memsluice import Misconfigured, Unavailable
-from memsluice.identity import Subject
-from memsluice.runtime import cluster_runtime
+from memsluice.domain.identity import Subject
+from memsluice.engine.runtime import cluster_runtime
 from memsluice.settings import Settings
 from memsluice.stores.index import Where
 

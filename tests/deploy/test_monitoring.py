@@ -7,7 +7,7 @@ import pytest
 import yaml
 from prometheus_client import Counter, Gauge, Histogram
 
-from memsluice import metrics
+from memsluice.support import metrics
 
 ROOT = Path(__file__).parents[2]
 PROMETHEUS = ROOT / "deploy" / "prometheus"

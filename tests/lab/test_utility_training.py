@@ -5,10 +5,10 @@ import numpy as np
 import pytest
 
 from memsluice.errors import InvalidInput, Misconfigured, Unavailable
-from memsluice.gate.classifier import Classifier, shipped_classifier
-from memsluice.gate.labels import LABELS, LASTING
 from memsluice.models.encoder import minilm
-from memsluice.vectors import softmax
+from memsluice.models.utility.classifier import Classifier, shipped_classifier
+from memsluice.models.utility.labels import LABELS, LASTING
+from memsluice.support.vectors import softmax
 from memsluice_lab.scripted_llm import Refusal, ScriptedLlm
 from memsluice_lab.utility import commands, examples
 from memsluice_lab.utility.distill import read_traffic

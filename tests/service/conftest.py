@@ -1,7 +1,7 @@
 import pytest
 from fastapi.testclient import TestClient
 
-from memsluice.engine import open_engine
+from memsluice.engine.operations import open_engine
 from memsluice.settings import Settings
 from memsluice_service.api.app import create_app
 

@@ -135,7 +135,7 @@ def test_known_keys_go_on_working_while_the_index_is_down(serve, monkeypatch):
     known, unseen = key(api, "read"), key(api, "read")
     assert api.get("/v1/users", headers=known).is_success
     monkeypatch.setattr(api.app.state.keys._by_id, "_seconds", 0)
-    monkeypatch.setattr(api.app.state.engine.runtime.shelf, "get", down)
+    monkeypatch.setattr(api.app.state.engine.runtime.key_values, "get", down)
     assert [api.get("/v1/users", headers=headers).status_code for headers in (known, unseen)] == [200, 503]
 
 

@@ -10,7 +10,7 @@ import pytest
 from playwright.sync_api import expect, sync_playwright
 
 from memsluice import Client
-from memsluice.runtime import embedded_runtime
+from memsluice.engine.runtime import embedded_runtime
 from memsluice_lab.deployment import Deployment
 from memsluice_service.keys import Keys
 from support import everything, said

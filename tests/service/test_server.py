@@ -12,8 +12,8 @@ import pytest
 
 import launcher
 from memsluice import AsyncClient, AsyncMemory, Client, Forbidden, Memory, Unavailable
-from memsluice.async_sdk import AsyncBaseMemory
-from memsluice.sdk import BaseMemory
+from memsluice.sdk.asynchronous import AsyncBaseMemory
+from memsluice.sdk.memory import BaseMemory
 from memsluice_lab.deployment import Deployment
 from support import cli, eventually, json_rows, texts
 

@@ -2,10 +2,10 @@
 
 import logging
 
-from memsluice.arrivals import Arrival
-from memsluice.background import Extraction
-from memsluice.dead_letters import ID_TAKEN, letter_for
-from memsluice.identity import Subject
+from memsluice.domain.arrivals import Arrival
+from memsluice.domain.identity import Subject
+from memsluice.jobs.consolidation.schedules import ExtractionSchedule
+from memsluice.jobs.dead_letters import ID_TAKEN, letter_for
 from memsluice.settings import Settings
 from memsluice_schemas.messages import ConstructJob, DeadLetter
 from memsluice_workers.inbox import Delivery, parse
@@ -17,11 +17,11 @@ log = logging.getLogger(__name__)
 class ConstructWorker(SweepingStage[ConstructJob]):
     name = "construct"
     work = ("extraction",)
-    background: Extraction
+    background: ExtractionSchedule
 
     def __init__(self, settings: Settings) -> None:
         super().__init__(settings)
-        self.background = Extraction(self.runtime)
+        self.background = self.runtime.extraction_schedule()
 
     def prepare(self) -> None:
         self.runtime.embedder.search.encode(["warm up"])

@@ -10,7 +10,7 @@ from typing import Any
 from aiokafka import AIOKafkaConsumer, ConsumerRebalanceListener, TopicPartition
 from aiokafka.errors import KafkaError
 
-from memsluice.kafka.connection import client_options
+from memsluice.ingest.kafka.connection import client_options
 from memsluice_workers.inbox import Delivery
 from memsluice_workers.stage import StreamStage
 

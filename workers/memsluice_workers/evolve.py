@@ -2,8 +2,8 @@
 
 from collections.abc import Collection
 
-from memsluice.background import Evolution
-from memsluice.identity import Subject
+from memsluice.domain.identity import Subject
+from memsluice.jobs.consolidation.schedules import EvolutionSchedule
 from memsluice.settings import Settings
 from memsluice_schemas.messages import EvolveJob
 from memsluice_workers.inbox import Delivery, parse
@@ -15,11 +15,11 @@ class EvolveWorker(SweepingStage[EvolveJob]):
 
     name = "evolve"
     work = ("evolution", "consolidation")
-    background: Evolution
+    background: EvolutionSchedule
 
     def __init__(self, settings: Settings) -> None:
         super().__init__(settings)
-        self.background = Evolution(self.runtime)
+        self.background = self.runtime.evolution_schedule()
 
     @property
     def overloaded(self) -> bool:

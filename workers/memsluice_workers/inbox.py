@@ -8,8 +8,8 @@ from typing import Any, TypeVar
 
 from pydantic import BaseModel, TypeAdapter, ValidationError
 
+from memsluice.domain.identity import digest
 from memsluice.errors import InvalidInput
-from memsluice.identity import digest
 from memsluice.settings import Settings
 from memsluice.text.secrets import mask, mask_values
 from memsluice_schemas.fields import DEFAULT_TENANT, Identifier, Tenant, describe, storable

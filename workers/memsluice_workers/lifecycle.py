@@ -8,9 +8,8 @@ import threading
 from collections.abc import Callable, Coroutine
 from typing import Any, NoReturn
 
-from memsluice import logs
-from memsluice.errors import Unavailable
-from memsluice.guard import cause_of
+from memsluice.errors import Unavailable, cause_of
+from memsluice.support import logs
 from memsluice_workers.probes import serve_probes
 from memsluice_workers.stage import StreamStage
 

@@ -7,9 +7,9 @@ from typing import Any
 
 from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 
-from memsluice import metrics
 from memsluice.errors import Misconfigured
 from memsluice.settings import Settings
+from memsluice.support import metrics
 
 
 def serve_probes(settings: Settings, stage: str, problem: Callable[[], str | None]) -> None:

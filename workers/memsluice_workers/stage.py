@@ -12,14 +12,14 @@ from typing import ClassVar, Generic, TypeVar
 
 from tenacity import RetryCallState, Retrying, retry_if_exception_type, stop_when_event_set, wait_exponential
 
-from memsluice import metrics
+from memsluice.domain.identity import Subject
+from memsluice.engine.runtime import cluster_runtime
 from memsluice.errors import InvalidInput, Unavailable
-from memsluice.guard import Guard
-from memsluice.identity import Subject
-from memsluice.kafka.connection import partition_of
-from memsluice.kafka.sender import Outgoing, Sender
-from memsluice.runtime import cluster_runtime
+from memsluice.ingest.kafka.connection import partition_of
+from memsluice.ingest.kafka.sender import Outgoing, Sender
+from memsluice.jobs.poison import PoisonHandler
 from memsluice.settings import Settings
+from memsluice.support import metrics
 from memsluice_schemas.messages import DeadLetter, Stage, message_key
 from memsluice_workers.inbox import Delivery, unusable
 from memsluice_workers.watch import Watch
@@ -42,7 +42,7 @@ class StreamStage(ABC, Generic[Job]):
         self.partitions: Collection[int] = ()
         """The consumer keeps this up to date."""
         self.watch = Watch(self.name, self.runtime, lambda: self.partitions, self.keep_letter)
-        self._guard = Guard(self.name, self.runtime.attempts(self.name))
+        self._poison = PoisonHandler(self.name, self.runtime.attempts(self.name))
         self._outage: str | None = None
 
     @abstractmethod
@@ -109,7 +109,7 @@ class StreamStage(ABC, Generic[Job]):
                 jobs[delivery.origin] = (delivery, self.decode(delivery))
             except InvalidInput as error:
                 self.keep_letter(unusable(delivery, self.name, str(error), self.settings))
-        self._guard.run(jobs, self.process, self._set_aside)
+        self._poison.run(jobs, self.process, self._set_aside)
 
     def _set_aside(self, jobs: list[tuple[Delivery, Job]], cause: str) -> None:
         for delivery, job in jobs:

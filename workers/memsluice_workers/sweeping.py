@@ -3,10 +3,11 @@
 from collections.abc import Collection
 from typing import TypeVar
 
-from memsluice import metrics
-from memsluice.background import Evolution, Extraction, Sweeper
+from memsluice.jobs.consolidation.schedules import EvolutionSchedule, ExtractionSchedule
+from memsluice.jobs.sweeper import Sweeper
 from memsluice.stores import labels
 from memsluice.stores.index import Where
+from memsluice.support import metrics
 from memsluice_schemas.turns import Work
 from memsluice_workers.stage import StreamStage
 
@@ -16,7 +17,7 @@ _FINISH_SECONDS = 5
 
 
 class SweepingStage(StreamStage[Job]):
-    background: Extraction | Evolution
+    background: ExtractionSchedule | EvolutionSchedule
     work: tuple[Work, ...]
     _sweeper: Sweeper | None = None
 

@@ -4,13 +4,13 @@ import threading
 from collections.abc import Callable, Collection, Sequence
 from datetime import datetime
 
-from memsluice import metrics
-from memsluice.arrivals import now
+from memsluice.domain.identity import digest
+from memsluice.engine.runtime import Runtime
 from memsluice.errors import Unavailable
-from memsluice.identity import digest
-from memsluice.kafka.admin import Admin
-from memsluice.runtime import Runtime
+from memsluice.ingest.kafka.admin import Admin
 from memsluice.stores.state import ping
+from memsluice.support import metrics
+from memsluice.support.clock import now
 from memsluice_schemas.messages import DeadLetter, Stage
 from memsluice_workers.inbox import Delivery
 

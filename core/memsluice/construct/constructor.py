@@ -2,17 +2,18 @@
 
 from collections.abc import Sequence
 
-from memsluice import metrics
-from memsluice.arrivals import Arrival, conflicts, now
-from memsluice.construct.embedding import Embedder
 from memsluice.construct.records import count_records, with_records
-from memsluice.entry import Entry
-from memsluice.erase.admission import Admission
+from memsluice.domain.arrivals import Arrival, conflicts
+from memsluice.domain.entry import Entry
 from memsluice.errors import WriteConflict
 from memsluice.extract.local import extract_local
-from memsluice.manifest import Manifests
+from memsluice.models.embedder import Embedder
 from memsluice.settings import DEFAULT_ENCODER, Settings
+from memsluice.stores.admission import Admission
 from memsluice.stores.index import Address, Index, retry_on_conflict
+from memsluice.stores.manifest import Manifests
+from memsluice.support import metrics
+from memsluice.support.clock import now
 from memsluice.text.secrets import masked_kinds
 from memsluice_schemas.messages import ConstructJob, Sentence
 

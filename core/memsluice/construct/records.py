@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from memsluice import metrics
-from memsluice.entry import Entry, Record
+from memsluice.domain.entry import Entry, Record
+from memsluice.domain.identity import record_id
 from memsluice.extract.draft import Draft
-from memsluice.identity import record_id
 from memsluice.settings import Settings
+from memsluice.support import metrics
 from memsluice_schemas.memories import Dimensions
 from memsluice_schemas.turns import Decision
 

@@ -6,18 +6,18 @@ An open window is just stored turns that await extraction, so it is searchable a
 from collections import defaultdict
 from collections.abc import Sequence
 
-from memsluice.chunks import chunks
-from memsluice.construct.embedding import Embedder
 from memsluice.construct.records import count_records, evolves_at_once, with_records
-from memsluice.entry import Entry
+from memsluice.domain.entry import Entry
+from memsluice.domain.identity import Subject
 from memsluice.extract.llm import extract_window
 from memsluice.extract.local import extract_local
-from memsluice.identity import Subject
-from memsluice.manifest import Manifests
+from memsluice.models.embedder import Embedder
 from memsluice.models.llm import LanguageModel
 from memsluice.settings import Settings
 from memsluice.stores import labels
 from memsluice.stores.index import Index, Where, get_live, still_awaiting, update
+from memsluice.stores.manifest import Manifests
+from memsluice.support.chunks import chunks
 
 _TURNS_AT_ONCE = 500
 # After an evolve turn a window waits only this share of the idle time.

@@ -2,17 +2,17 @@
 
 from collections.abc import Callable
 
-from memsluice.chunks import chunks
-from memsluice.construct.embedding import Embedder
 from memsluice.construct.records import attributed
-from memsluice.entry import Entry, Record
+from memsluice.domain.entry import REMOVED, Entry, Record
+from memsluice.domain.identity import Subject, turn_key_of
 from memsluice.erase.eraser import Eraser
-from memsluice.erase.masking import REMOVED, without_words
+from memsluice.erase.masking import without_words
 from memsluice.evolve.references import detach_all
 from memsluice.extract.dimensions import dimensions_of
-from memsluice.identity import Subject, turn_key_of
+from memsluice.models.embedder import Embedder
 from memsluice.stores import labels
 from memsluice.stores.index import Index, Where, get_live, scan, update
+from memsluice.support.chunks import chunks
 from memsluice.text.terms import terms
 from memsluice_schemas.api import Erased
 

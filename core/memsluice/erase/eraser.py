@@ -4,15 +4,15 @@ from collections.abc import Collection, Iterable
 from datetime import datetime
 from itertools import chain
 
-from memsluice.arrivals import now
-from memsluice.chunks import chunks
-from memsluice.dead_letters import DeadLetters
-from memsluice.erase.markers import Marker, Markers, bury, reserve
+from memsluice.domain.identity import Subject
 from memsluice.evolve.references import detach_all
-from memsluice.identity import Subject
 from memsluice.stores import labels
 from memsluice.stores.index import Index, Where, scan, scan_subjects
+from memsluice.stores.letters import LetterStore
+from memsluice.stores.markers import Marker, Markers, bury, reserve
 from memsluice.stores.state import StateStore
+from memsluice.support.chunks import chunks
+from memsluice.support.clock import now
 from memsluice_schemas.api import Erased
 
 _BURIED_AT_ONCE = 500
@@ -21,11 +21,11 @@ _BURIED_AT_ONCE = 500
 class Eraser:
     """Every method is safe to repeat, so one that fails half-way is finished by calling it again."""
 
-    def __init__(self, index: Index, states: StateStore, markers: Markers, dead_letters: DeadLetters) -> None:
+    def __init__(self, index: Index, states: StateStore, markers: Markers, letters: LetterStore) -> None:
         self._index = index
         self._states = states
         self._markers = markers
-        self._dead_letters = dead_letters
+        self._letters = letters
 
     def forget(self, tenant: str, marker: Marker) -> Erased:
         """Place the marker, then erase all that it covers."""
@@ -35,12 +35,12 @@ class Eraser:
         subjects = [Subject(tenant, marker.user_id)] if marker.user_id else self._everyone(tenant)
         counts = [self._erase(subject, where, marker.erased_at) for subject in subjects]
 
-        for letter in self._dead_letters.scan(tenant, marker.user_id):
+        for letter in self._letters.of_tenant(tenant, marker.user_id):
             if letter.received_at <= marker.erased_at and marker.dialogue in (None, labels.session(letter.session_id)):
                 if letter.user_id and letter.turn_id:
                     subject = Subject(tenant, letter.user_id)
                     reserve(self._index, [(subject, subject.turn_key(letter.turn_id))])
-                self._dead_letters.drawer.delete(letter.id)
+                self._letters.delete(letter.id)
         self.finish()
         return Erased(turns=sum(each.turns for each in counts), memories=sum(each.memories for each in counts))
 
@@ -56,15 +56,15 @@ class Eraser:
     def expire(self, subjects: Iterable[Subject], cut_off: datetime) -> None:
         """Erase what these subjects said by then, and anyone's dead letters as old."""
         erased = sum(self._erase(subject, Where(until=cut_off), now()).turns for subject in subjects)
-        letters = [letter.id for letter in self._dead_letters.drawer.scan() if letter.received_at <= cut_off]
-        self._dead_letters.drawer.delete(*letters)
+        letters = [letter.id for letter in self._letters.scan() if letter.received_at <= cut_off]
+        self._letters.delete(*letters)
         if erased or letters:
             self.finish()
 
     def drop_working_state(self, subject: Subject, keys: Collection[str] = ()) -> None:
         """The critic's state, and the dead letters of these turns."""
-        letters = self._dead_letters.of(subject) if keys else []
-        self._dead_letters.drawer.delete(*(each.id for each in letters if subject.turn_key(each.turn_id or "") in keys))
+        letters = self._letters.of(subject) if keys else []
+        self._letters.delete(*(each.id for each in letters if subject.turn_key(each.turn_id or "") in keys))
         # The critic rebuilds its state by search, which must no longer find the erased words.
         self._index.refresh()
         self._states.erase(subject)

@@ -2,10 +2,8 @@
 
 from collections.abc import Collection
 
-from memsluice.entry import Entry, Record
+from memsluice.domain.entry import REMOVED, Entry, Record
 from memsluice_schemas.messages import Sentence
-
-REMOVED = "[removed]"
 
 
 def without_words(entry: Entry, ids: Collection[str]) -> Entry:

@@ -6,12 +6,12 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from memsluice import metrics
-from memsluice.entry import Record
-from memsluice.evolve.pool import Placed
-from memsluice.evolve.screen import pair_scores
-from memsluice.evolve.verdicts import Statement
-from memsluice.vectors import Matrix, unpack
+from memsluice.domain.entry import Record
+from memsluice.domain.verdicts import Statement
+from memsluice.evolve.pool import PooledRecord
+from memsluice.models.screen import pair_scores
+from memsluice.support import metrics
+from memsluice.support.vectors import Matrix, unpack
 
 _SHORTLIST = 12
 _JUDGED = 4
@@ -35,20 +35,22 @@ class Narrowed:
     """For each new record, the records near enough to link, nearest first."""
 
 
-def narrow(pool: Sequence[Placed], statements: Sequence[Statement], new: Sequence[int], filtered: bool) -> Narrowed:
+def narrow(
+    pool: Sequence[PooledRecord], statements: Sequence[Statement], new: Sequence[int], filtered: bool
+) -> Narrowed:
     """`pool` is in the order things were said, and `new` holds positions in it.
 
     Unfiltered, each new record's nearest go to the judge whatever they are, as in A-MEM.
     """
-    vectors = unpack([placed.record.vector or b"" for placed in pool])
-    turns = _codes([placed.entry.key for placed in pool])
-    speakers = _codes([placed.entry.speaker for placed in pool])
-    arrival = _codes(*_with_order([(placed.entry.received_at, placed.entry.sequence) for placed in pool]))
-    waiting = np.array([placed.entry.awaiting is not None for placed in pool])
-    claims = np.array([_is_claim(placed.record) for placed in pool])
+    vectors = unpack([pooled.record.vector or b"" for pooled in pool])
+    turns = _codes([pooled.entry.key for pooled in pool])
+    speakers = _codes([pooled.entry.speaker for pooled in pool])
+    arrival = np.array([pooled.entry.sequence for pooled in pool])
+    waiting = np.array([pooled.entry.awaiting is not None for pooled in pool])
+    claims = np.array([_is_claim(pooled.record) for pooled in pool])
     holders: dict[str, list[int]] = {}
-    for position, placed in enumerate(pool):
-        for word in _words(placed):
+    for position, pooled in enumerate(pool):
+        for word in _words(pooled):
             holders.setdefault(word, []).append(position)
 
     pairs: dict[tuple[int, int], None] = {}
@@ -75,7 +77,7 @@ def narrow(pool: Sequence[Placed], statements: Sequence[Statement], new: Sequenc
 
 
 def _suspects(
-    own: int, shortlist: list[int], cosines: Matrix, pool: Sequence[Placed], statements: Sequence[Statement]
+    own: int, shortlist: list[int], cosines: Matrix, pool: Sequence[PooledRecord], statements: Sequence[Statement]
 ) -> list[int]:
     """Those of the shortlist that the screen takes for a conflict or a repeat."""
     earlier = [other for other in shortlist if other < own]
@@ -108,19 +110,15 @@ def _least_conflict(earlier: Record) -> float:
     return _CONFLICT_WITH_STANDING if standing else _CONFLICT_WITH_OTHER
 
 
-def _words(placed: Placed) -> set[str]:
+def _words(pooled: PooledRecord) -> set[str]:
     return {
-        *placed.record.tags,
-        *(word for phrase in placed.record.dimensions.keywords for word in phrase.lower().split()),
+        *pooled.record.tags,
+        *(word for phrase in pooled.record.dimensions.keywords for word in phrase.lower().split()),
     }
 
 
-def _with_order(values: list[object]) -> tuple[list[object], list[object]]:
-    return values, sorted(set(values))  # type: ignore[type-var]
-
-
-def _codes(values: Sequence[object], order: Sequence[object] = ()) -> NDArray[np.int64]:
-    codes = {value: code for code, value in enumerate(order or dict.fromkeys(values))}
+def _codes(values: Sequence[object]) -> NDArray[np.int64]:
+    codes = {value: code for code, value in enumerate(dict.fromkeys(values))}
     return np.array([codes[value] for value in values])
 
 

@@ -3,19 +3,19 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from memsluice import metrics
-from memsluice.construct.embedding import Embedder
-from memsluice.entry import Entry, Link, Record
+from memsluice.domain.entry import Entry, Link, Record
+from memsluice.domain.identity import Subject
+from memsluice.domain.verdicts import Judge, Statement
 from memsluice.evolve.candidates import narrow
 from memsluice.evolve.history import Ruling, settle
 from memsluice.evolve.ledger import Ledger
-from memsluice.evolve.pool import Placed, fetch_pool
+from memsluice.evolve.pool import PooledRecord, fetch_pool
 from memsluice.evolve.references import detached
-from memsluice.evolve.verdicts import Judge, Statement
-from memsluice.identity import Subject
-from memsluice.manifest import Manifests
+from memsluice.models.embedder import Embedder
 from memsluice.settings import Settings
 from memsluice.stores.index import Index, retry_on_conflict, update
+from memsluice.stores.manifest import Manifests
+from memsluice.support import metrics
 
 MAX_LINKS = 6
 _LENT_KEYWORDS = 3
@@ -49,13 +49,13 @@ class Evolver:
     def _plan(self, batch: Sequence[Entry]) -> Plan:
         pool = fetch_pool(self._index, self._embedder.complete(batch))
         keys = {entry.key for entry in batch}
-        new = [position for position, placed in enumerate(pool) if placed.entry.key in keys]
+        new = [position for position, pooled in enumerate(pool) if pooled.entry.key in keys]
         if not new:
             return Plan([], [], {})
-        vectors = self._embedder.base_vectors([(placed.entry, placed.record) for placed in pool])
+        vectors = self._embedder.base_vectors([(pooled.entry, pooled.record) for pooled in pool])
         statements = [
-            Statement(placed.record.statement, vector, placed.entry.time)
-            for placed, vector in zip(pool, vectors, strict=True)
+            Statement(pooled.record.statement, vector, pooled.entry.time)
+            for pooled, vector in zip(pool, vectors, strict=True)
         ]
         narrowed = narrow(pool, statements, new, filtered="candidate_filter" not in self._settings.disable)
         pairs = [(statements[earlier], statements[later]) for earlier, later in narrowed.pairs]
@@ -113,7 +113,7 @@ def _unchanged(ledger: Ledger, plan: Plan) -> set[str]:
     return {id for id, statement in plan.statements.items() if id in ledger and ledger[id].statement == statement}
 
 
-def _links(pool: Sequence[Placed], related: list[tuple[int, int]]) -> list[tuple[str, str]]:
+def _links(pool: Sequence[PooledRecord], related: list[tuple[int, int]]) -> list[tuple[str, str]]:
     """Every new record links to its neighbours. Only full evolution also rewrites the neighbours."""
     links = []
     for own, other in related:

@@ -10,9 +10,9 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from itertools import groupby
 
-from memsluice.entry import Mention
+from memsluice.domain.entry import Mention
+from memsluice.domain.verdicts import Verdict
 from memsluice.evolve.ledger import Ledger
-from memsluice.evolve.verdicts import Verdict
 
 
 @dataclass(frozen=True)

@@ -4,12 +4,12 @@ from pathlib import Path
 
 import regex
 
+from memsluice.domain.verdicts import Judge, Statement, Verdict
 from memsluice.evolve.llm_judge import LlmJudge
 from memsluice.evolve.repeats import Pairs, judge_distinct, other_occasion
-from memsluice.evolve.verdicts import Judge, Statement, Verdict
-from memsluice.gate.language import is_english
 from memsluice.models.cross_encoder import cross_encoder
 from memsluice.models.encoder import spread
+from memsluice.models.language import is_english
 from memsluice.models.llm import LanguageModel
 from memsluice.settings import Settings
 

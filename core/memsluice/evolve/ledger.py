@@ -3,8 +3,8 @@
 from collections.abc import Iterable
 from typing import Any
 
-from memsluice.entry import Entry, Mention, Record
-from memsluice.identity import Subject, turn_key_of
+from memsluice.domain.entry import Entry, Mention, Record
+from memsluice.domain.identity import Subject, turn_key_of
 from memsluice.stores.index import Index, get_live, write_all
 
 

@@ -4,10 +4,10 @@ from typing import Literal
 
 from pydantic import BaseModel
 
-from memsluice.chunks import chunks
+from memsluice.domain.verdicts import Verdict
 from memsluice.evolve.repeats import Pairs, judge_distinct
-from memsluice.evolve.verdicts import Verdict
 from memsluice.models.llm import LanguageModel
+from memsluice.support.chunks import chunks
 
 MAX_PAIRS = 40
 """In one call: small models lose their place in longer lists."""

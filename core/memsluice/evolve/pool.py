@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from memsluice.chunks import chunks
-from memsluice.entry import Entry, Record
+from memsluice.domain.entry import Entry, Record
 from memsluice.stores import labels
 from memsluice.stores.index import Index, Search, Where, scan
+from memsluice.support.chunks import chunks
 
 _NEAREST = 16
 _SEARCHES_AT_ONCE = 100
@@ -16,25 +16,25 @@ _ALWAYS_SCANNED = 150
 
 
 @dataclass(frozen=True, eq=False)
-class Placed:
+class PooledRecord:
     """A record in its turn."""
 
     entry: Entry
     record: Record
 
 
-def records_of(entries: Sequence[Entry]) -> list[Placed]:
-    return [Placed(entry, record) for entry in entries for record in entry.records if record.vector]
+def records_of(entries: Sequence[Entry]) -> list[PooledRecord]:
+    return [PooledRecord(entry, record) for entry in entries for record in entry.records if record.vector]
 
 
-def fetch_pool(index: Index, batch: Sequence[Entry]) -> list[Placed]:
+def fetch_pool(index: Index, batch: Sequence[Entry]) -> list[PooledRecord]:
     """The batch's own records, and at least each one's nearest and the nearest current ones that share a tag."""
     subject, new = batch[0].subject, records_of(batch)
     where = Where().having(labels.HAS_RECORDS).having(labels.encoder(batch[0].encoder))
     if index.count(subject, where) <= max(_ALWAYS_SCANNED, _SCAN_ADVANTAGE * len(new)):
         found = list(scan(index, subject, where))
     else:
-        searches = [search for placed in new for search in _searches(placed.record, where)]
+        searches = [search for pooled in new for search in _searches(pooled.record, where)]
         found = [
             entry
             for chunk in chunks(searches, _SEARCHES_AT_ONCE)

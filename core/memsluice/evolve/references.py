@@ -2,11 +2,11 @@
 
 from collections.abc import Collection
 
-from memsluice.chunks import chunks
-from memsluice.entry import Entry, Record
-from memsluice.identity import Subject
+from memsluice.domain.entry import Entry, Record
+from memsluice.domain.identity import Subject
 from memsluice.stores import labels
 from memsluice.stores.index import Index, Where, scan, update
+from memsluice.support.chunks import chunks
 
 _IDS_AT_ONCE = 500
 

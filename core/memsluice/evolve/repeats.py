@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 
 import regex
 
-from memsluice.evolve.verdicts import Statement, Verdict
+from memsluice.domain.verdicts import Statement, Verdict
 from memsluice.text.dates import find_period
 from memsluice.text.tense import tense_of
 

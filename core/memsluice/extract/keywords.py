@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 import regex
 
-from memsluice.chunks import chunks
+from memsluice.support.chunks import chunks
 from memsluice.text.date_words import WEEKDAYS
 from memsluice.text.tense import IRREGULAR_PAST
 from memsluice.text.terms import STOP_WORDS

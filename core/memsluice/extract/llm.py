@@ -7,7 +7,7 @@ from datetime import date
 
 import regex
 
-from memsluice.entry import Entry
+from memsluice.domain.entry import Entry
 from memsluice.extract.draft import Draft
 from memsluice.extract.keywords import distinct_keywords, keywords_of
 from memsluice.extract.prompt import (
@@ -27,6 +27,7 @@ from memsluice.text.dates import find_period, find_periods, mentions_time
 from memsluice.text.sentences import Span, split_sentences
 from memsluice.text.tense import is_habit
 from memsluice.text.terms import terms
+from memsluice.text.wording import has_question
 from memsluice_schemas.memories import Dimensions, Period
 
 MAX_STATEMENT_CHARS = 1_000
@@ -68,7 +69,7 @@ def drafts_of(answer: Extraction, parts: Sequence[Part]) -> list[tuple[str, Draf
     for position, (number, part) in enumerate(numbered(parts)):
         if part.new:
             records = {record.text: record for record in answer.records if record.turn == number}
-            question = [one for one in parts[:position][-1:] if any(mark in one.text for mark in "?？؟")]
+            question = [one for one in parts[:position][-1:] if has_question(one.text)]
             grounded = _grounded(list(records.values()), part, [part, *question])
             drafts += [(part.entry.key, draft) for draft in grounded]
     if dropped := len(answer.records) - len(drafts):

@@ -6,7 +6,7 @@ from datetime import timedelta
 
 import regex
 
-from memsluice.entry import Entry
+from memsluice.domain.entry import Entry
 from memsluice.extract import answers
 from memsluice.extract.dimensions import dimensions_of
 from memsluice.extract.draft import Draft

@@ -7,7 +7,7 @@ import numpy as np
 
 from memsluice.models.encoder import minilm
 from memsluice.models.weights import load_weights
-from memsluice.vectors import Matrix, softmax, unpack
+from memsluice.support.vectors import Matrix, softmax, unpack
 
 WEIGHTS = Path(__file__).with_name("names.npz")
 # A capital letter is evidence of its own.

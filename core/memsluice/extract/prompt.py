@@ -8,9 +8,10 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, Field, create_model
 
-from memsluice.entry import Entry
+from memsluice.domain.entry import Entry
 from memsluice.extract.keywords import MAX_KEYWORDS
 from memsluice.text.sentences import split_sentences
+from memsluice.text.wording import has_question
 
 INSTRUCTIONS = """\
 Extract long-term memories from a dialogue. Turns are [id, speaker, text], grouped by when they were said. \
@@ -133,7 +134,7 @@ def _parts(window: Sequence[Entry], context: Sequence[Entry]) -> Iterator[Part]:
             continue
         if position >= len(context) and entry.awaiting == "extraction" and entry.role == "user":
             yield from _stretches(entry)
-        elif entry.decision.route != "skip" or any(mark in entry.text for mark in "?？؟"):
+        elif entry.decision.route != "skip" or has_question(entry.text):
             yield Part(entry, 0, len(entry.text), new=False)
 
 

@@ -3,18 +3,19 @@
 from collections import defaultdict
 from collections.abc import Sequence
 
-from memsluice import metrics
-from memsluice.arrivals import Arrival, conflicts
-from memsluice.construct.embedding import Embedder
-from memsluice.erase.admission import Admission
+from memsluice.domain.arrivals import Arrival, conflicts
+from memsluice.domain.gate_state import GateState, SentencesByText
+from memsluice.domain.identity import Subject
 from memsluice.gate.policy import decide, notes_of
-from memsluice.gate.state import GateState, SentencesByText
 from memsluice.gate.tails import TailReader, advance
 from memsluice.gate.utility import Assessment, UtilityJudge, Utterance
-from memsluice.identity import Subject
+from memsluice.models.embedder import Embedder
 from memsluice.settings import Settings
+from memsluice.stores.admission import Admission
 from memsluice.stores.index import Index, Where, retry_on_conflict
-from memsluice.stores.state import Checkout, Routed, ShadowTurn, StateStore
+from memsluice.stores.state import Routed, SkippedTurn, StateStore, StateTransaction
+from memsluice.support import metrics
+from memsluice.support.clock import microseconds
 from memsluice.text.sentences import split_sentences
 from memsluice_schemas.messages import ConstructJob, Sentence
 from memsluice_schemas.turns import Decision, Turn
@@ -52,7 +53,7 @@ class Critic:
         for subject, delivery in distinct:
             deliveries[subject].append(delivery)
         # State is loaded before the markers are read. An erasure then either shows here or fails the commit.
-        checkouts = {checkout.subject: checkout for checkout in self._states.load(deliveries)}
+        transactions = {transaction.subject: transaction for transaction in self._states.load(deliveries)}
 
         firsts = list(distinct.values())
         new, jobs = defaultdict(list), []
@@ -65,11 +66,11 @@ class Critic:
 
         sentences = read or self.read([arrival for own in new.values() for arrival in own])
         for subject, own in new.items():
-            jobs += self._route_subject(checkouts[subject], own, sentences)
-        if changed := [checkout for checkout in checkouts.values() if checkout.newly_routed]:
+            jobs += self._route_subject(transactions[subject], own, sentences)
+        if changed := [transaction for transaction in transactions.values() if transaction.newly_routed]:
             self._states.commit(changed)
-        for checkout in changed:
-            for routed in checkout.newly_routed.values():
+        for transaction in changed:
+            for routed in transaction.newly_routed.values():
                 _measure(routed.decision)
         return jobs
 
@@ -85,9 +86,9 @@ class Critic:
         }
 
     def _route_subject(
-        self, checkout: Checkout, arrivals: list[Arrival], sentences: SentencesByText
+        self, transaction: StateTransaction, arrivals: list[Arrival], sentences: SentencesByText
     ) -> list[ConstructJob]:
-        state = checkout.state = checkout.state or self._rebuild(checkout.subject)
+        state = transaction.state = transaction.state or self._rebuild(transaction.subject)
         tails = TailReader(state.summary)
         utterances = []
         for turn in (arrival.turn for arrival in arrivals):
@@ -99,20 +100,23 @@ class Critic:
         jobs = []
         for arrival in arrivals:
             assessment = next(assessments) if _is_gated(arrival.turn) else None
-            routed = checkout.routed.get(_delivery(arrival)) or self._decide(checkout, state, arrival, assessment)
+            routed = transaction.routed.get(_delivery(arrival)) or self._decide(transaction, state, arrival, assessment)
             jobs.append(_job(arrival, routed, assessment.sentences if assessment else ()))
         return jobs
 
-    def _decide(self, checkout: Checkout, state: GateState, arrival: Arrival, assessment: Assessment | None) -> Routed:
+    def _decide(
+        self, transaction: StateTransaction, state: GateState, arrival: Arrival, assessment: Assessment | None
+    ) -> Routed:
         turn = arrival.turn
         decision = decide(turn, assessment, state, self._settings) if assessment else _ungated(turn)
         if decision.route == "skip" and assessment:
             longest = max(assessment.sentences, key=lambda sentence: sentence.end - sentence.start)
-            checkout.new_shadow.append(ShadowTurn(key=arrival.key, vector=longest.vector or b""))
-        state.summary.sequence += 1
+            transaction.new_skipped.append(SkippedTurn(key=arrival.key, vector=longest.vector or b""))
+        # Following the clock, it keeps rising even if the state is lost.
+        state.summary.sequence = max(state.summary.sequence + 1, microseconds(arrival.received_at))
         before = advance(state.summary, turn, arrival.key, decision.route)
         routed = Routed(decision=decision, sequence=state.summary.sequence, before=before)
-        checkout.newly_routed[_delivery(arrival)] = routed
+        transaction.newly_routed[_delivery(arrival)] = routed
         return routed
 
     def _rebuild(self, subject: Subject) -> GateState:

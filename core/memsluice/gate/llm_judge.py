@@ -5,9 +5,13 @@ from dataclasses import replace
 
 from pydantic import BaseModel
 
-from memsluice.gate.labels import CLASS_OF, Label
-from memsluice.gate.utility import LIKELY, Assessment, UtilityJudge, Utterance
+from memsluice.errors import Misconfigured
+from memsluice.gate.utility import LIKELY, Assessment, LocalUtilityJudge, UtilityJudge, Utterance
+from memsluice.models.encoder import minilm
 from memsluice.models.llm import LanguageModel
+from memsluice.models.utility.classifier import Classifier, shipped_classifier
+from memsluice.models.utility.labels import CLASS_OF, Label
+from memsluice.settings import Settings
 
 MAX_CALL_TURNS = 20
 MAX_CALL_CHARS = 12_000
@@ -69,7 +73,7 @@ def _rate_batch(llm: LanguageModel, batch: list[tuple[str, str]]) -> list[Rating
     return sorted(answer.ratings, key=lambda rating: rating.number)
 
 
-class LlmJudge:
+class LlmUtilityJudge:
     """The model rates whole turns. Their sentences are still labelled by the local judge."""
 
     def __init__(self, llm: LanguageModel, local: UtilityJudge, *, use_previous: bool = True) -> None:
@@ -98,3 +102,14 @@ def _overruled(local: Assessment, rating: Rating, cut_short: bool) -> Assessment
         # Otherwise the turn would be kept, and the extractor would find nothing in it.
         sentences[best] = sentences[best].model_copy(update={"label": rating.kind, "worth": LIKELY})
     return Assessment(tuple(sentences), utility_class, utility=rating.score / 10, worth=1.0)
+
+
+def load_utility_judge(settings: Settings, llm: LanguageModel | None) -> UtilityJudge:
+    classifier = Classifier.load(settings.utility_model) if settings.utility_model else shipped_classifier()
+    use_previous = settings.gate != "paper"
+    local = LocalUtilityJudge(classifier, minilm(settings.threads), use_previous=use_previous)
+    if settings.utility_judge == "local" or settings.gate == "off":
+        return local
+    if llm is None:
+        raise Misconfigured("MEMSLUICE_UTILITY_JUDGE=llm needs MEMSLUICE_LLM_URL")
+    return LlmUtilityJudge(llm, local, use_previous=use_previous)

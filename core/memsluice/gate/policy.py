@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from memsluice.gate.state import MAX_NOTE_CHARS, GateState, Note, Summary
+from memsluice.domain.gate_state import MAX_NOTE_CHARS, GateState, Note, Summary
 from memsluice.gate.surprise import compare, observe_surprise
 from memsluice.gate.utility import LIKELY, Assessment
 from memsluice.settings import Settings

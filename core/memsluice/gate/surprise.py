@@ -4,10 +4,10 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from memsluice.evolve.screen import conflict_scores
-from memsluice.evolve.verdicts import Statement
-from memsluice.gate.state import MAX_SIMILARITIES, Note
-from memsluice.vectors import unpack
+from memsluice.domain.gate_state import MAX_SIMILARITIES, Note
+from memsluice.domain.verdicts import Statement
+from memsluice.models.screen import conflict_scores
+from memsluice.support.vectors import unpack
 
 MIN_HISTORY = 5
 MIN_DEVIATION = 0.01

@@ -1,7 +1,7 @@
 """Follows the end of each dialogue, so that a turn is read together with the one before it."""
 
-from memsluice.entry import Entry
-from memsluice.gate.state import MAX_DIALOGUES, Summary, Tail
+from memsluice.domain.entry import Entry
+from memsluice.domain.gate_state import MAX_DIALOGUES, Summary, Tail
 from memsluice.stores import labels
 from memsluice_schemas.turns import Route, Turn
 

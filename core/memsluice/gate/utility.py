@@ -8,15 +8,12 @@ from typing import Protocol
 import numpy as np
 import regex
 
-from memsluice.errors import Misconfigured
-from memsluice.gate.classifier import Classifier, shipped_classifier
-from memsluice.gate.features import question_in, read, tokens
-from memsluice.gate.labels import CLASS_OF, LABELS, LASTING, UTILITIES
-from memsluice.gate.language import is_foreign
-from memsluice.gate.state import Tail
-from memsluice.models.encoder import Encoder, minilm
-from memsluice.models.llm import LanguageModel
-from memsluice.settings import Settings
+from memsluice.domain.gate_state import Tail
+from memsluice.models.encoder import Encoder
+from memsluice.models.language import is_foreign
+from memsluice.models.utility.classifier import Classifier
+from memsluice.models.utility.features import question_in, read, tokens
+from memsluice.models.utility.labels import CLASS_OF, LABELS, LASTING, UTILITIES
 from memsluice_schemas.messages import Sentence
 from memsluice_schemas.turns import UtilityClass
 
@@ -60,7 +57,7 @@ class UtilityJudge(Protocol):
         """An assessment of each utterance. All are of one subject."""
 
 
-class LocalJudge:
+class LocalUtilityJudge:
     def __init__(self, classifier: Classifier, encoder: Encoder, *, use_previous: bool = True) -> None:
         self._classifier = classifier
         self._encoder = encoder
@@ -117,16 +114,3 @@ def _follows_up(utterance: Utterance) -> bool:
     if previous is None or previous.role != "user" or previous.speaker != utterance.speaker:
         return False
     return bool(_THIRD_PERSON.match(utterance.text) and _FIRST_PERSON.search(previous.text))
-
-
-def load_utility_judge(settings: Settings, llm: LanguageModel | None) -> UtilityJudge:
-    classifier = Classifier.load(settings.utility_model) if settings.utility_model else shipped_classifier()
-    use_previous = settings.gate != "paper"
-    local = LocalJudge(classifier, minilm(settings.threads), use_previous=use_previous)
-    if settings.utility_judge == "local" or settings.gate == "off":
-        return local
-    if llm is None:
-        raise Misconfigured("MEMSLUICE_UTILITY_JUDGE=llm needs MEMSLUICE_LLM_URL")
-    from memsluice.gate.llm_judge import LlmJudge
-
-    return LlmJudge(llm, local, use_previous=use_previous)

@@ -5,10 +5,10 @@ from itertools import chain
 
 from cachetools import LRUCache
 
-from memsluice.arrivals import protected
-from memsluice.identity import digest
-from memsluice.importers.records import BadRecord
-from memsluice.turn_ids import IdDeriver
+from memsluice.domain.arrivals import protected
+from memsluice.domain.identity import digest
+from memsluice.importers.items import BadRecord
+from memsluice.ingest.ids import IdDeriver
 from memsluice_schemas.turns import Turn
 
 # Two lists that agree this far are one dialogue, and a later difference is an edit or a regenerated reply.

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from memsluice.importers.records import BadRecord, Draft, within
+from memsluice.importers.items import BadRecord, RawTurn, within
 from memsluice.importers.rows import words
 
 # ChatGPT keeps its citations in the text, between private-use characters.
@@ -15,7 +15,7 @@ _REPLY_DELAY_SECONDS = 0.001
 Node = Mapping[str, Any]
 
 
-def chatgpt_drafts(conversation: Node, place: str) -> Iterator[Draft | BadRecord]:
+def chatgpt_drafts(conversation: Node, place: str) -> Iterator[RawTurn | BadRecord]:
     nodes = {id: _object(node) for id, node in conversation["mapping"].items()}
     leaf = conversation.get("current_node")
     if not isinstance(leaf, str) or leaf not in nodes:
@@ -34,10 +34,10 @@ def chatgpt_drafts(conversation: Node, place: str) -> Iterator[Draft | BadRecord
             time = max(time, previous + _REPLY_DELAY_SECONDS)
         previous = time
         own = {"id": message.get("id"), "role": message["author"]["role"], "text": text, "time": time}
-        yield Draft(within(place, f"message {number}"), shared | own)
+        yield RawTurn(within(place, f"message {number}"), shared | own)
 
 
-def claude_drafts(conversation: Node, place: str) -> Iterator[Draft | BadRecord]:
+def claude_drafts(conversation: Node, place: str) -> Iterator[RawTurn | BadRecord]:
     messages = conversation["chat_messages"]
     if messages and all(_object(message).get("parent_message_uuid") for message in messages[1:] or messages):
         nodes = {str(_object(message).get("uuid")): _object(message) for message in messages}
@@ -54,12 +54,12 @@ def claude_drafts(conversation: Node, place: str) -> Iterator[Draft | BadRecord]
         # `text` runs the reasoning and the answer together, so it serves only for old exports.
         elif text := words(message.get("content") or message.get("text")):
             time = message.get("created_at") or conversation.get("created_at")
-            yield Draft(
+            yield RawTurn(
                 here, shared | {"id": message.get("uuid"), "role": message.get("sender"), "text": text, "time": time}
             )
 
 
-def mem0_draft(memory: Node, place: str) -> Draft:
+def mem0_draft(memory: Node, place: str) -> RawTurn:
     """mem0 has judged it worth keeping already. It rewrites a memory in place, so the text dates from its update."""
     by_assistant = (memory.get("attributed_to") or memory.get("role")) == "assistant"
     fields = {
@@ -73,7 +73,7 @@ def mem0_draft(memory: Node, place: str) -> Draft:
         "metadata": memory.get("metadata"),
         "remember": "always",
     }
-    return Draft(place, fields)
+    return RawTurn(place, fields)
 
 
 def _dialogue(conversation: Node, session_id: Any) -> dict[str, Any]:

@@ -10,9 +10,9 @@ from typing import Any
 import ijson
 
 from memsluice.errors import InvalidInput
-from memsluice.importers.records import BadRecord
+from memsluice.importers.items import BadRecord
 from memsluice.importers.rows import without_images
-from memsluice.importers.source import MAX_LINE_CHARS, UNDECODED, UNDECODED_CAUSE, Source
+from memsluice.importers.source import MAX_LINE_CHARS, Source
 from memsluice_schemas.fields import MAX_TEXT_CHARS
 
 # The members under which an object lists messages, conversations or memories.
@@ -57,8 +57,6 @@ def _line_values(source: Source) -> Iterator[tuple[int, Any]]:
     for number, line in source.lines():
         if len(line) > MAX_LINE_CHARS:
             yield number, BadRecord(f"line {number}", f"is longer than {MAX_LINE_CHARS // 2**20} MB")
-        elif UNDECODED in line:
-            yield number, BadRecord(f"line {number}", UNDECODED_CAUSE)
         elif line.strip():
             yield number, _parse(line, f"line {number}")
 
@@ -148,7 +146,7 @@ def _events(source: Source) -> Iterator[Event]:
     number = 1
     try:
         for number, piece in source.pieces():  # noqa: B007
-            data = piece.replace("\x00", "\ufffd").replace("\udfff", "\\udfff").encode(errors="replace")
+            data = piece.replace("\x00", "\ufffd").encode()
             # The parser lets go of what it has read only when its input ends between two tokens.
             for part in filter(None, data.rpartition(b"}")):
                 parser.send(part)

@@ -13,13 +13,13 @@ from pydantic import ValidationError
 
 from memsluice.errors import InvalidInput
 from memsluice.importers.dialogues import Dialogues
+from memsluice.importers.items import BadRecord, Conversation, FileItem, RawTurn, ReadOptions, within
 from memsluice.importers.json_values import first_lines, json_values
-from memsluice.importers.records import BadRecord, Conversation, Draft, ReadOptions, Record, within
-from memsluice.importers.shapes import json_records
-from memsluice.importers.source import UNDECODED, UNDECODED_CAUSE, Source, no_progress, sources
-from memsluice.importers.tables import find_header, table_drafts
+from memsluice.importers.shapes import json_items
+from memsluice.importers.source import Source, no_progress, sources
+from memsluice.importers.tables import find_header, table_turns
 from memsluice.importers.times import day_comes_first, read_time
-from memsluice.turn_ids import IdDeriver
+from memsluice.ingest.ids import IdDeriver
 from memsluice_schemas.fields import describe
 from memsluice_schemas.turns import Turn
 
@@ -46,14 +46,14 @@ def read_turns(
     progress(path.stat().st_size)
 
 
-def _records(source: Source, options: ReadOptions) -> Iterator[Record]:
+def _items(source: Source, options: ReadOptions) -> Iterator[FileItem]:
     if not (head := first_lines(source)):
         raise InvalidInput("the file is empty")
     if not _JSON_START.match(head[0]) and (header := find_header(source)):
-        return table_drafts(source.as_spreadsheet(), header, options)
+        return table_turns(source, header, options)
     if (values := json_values(source, head)) is None:
         raise InvalidInput(_UNKNOWN_FORMAT)
-    return json_records(values, options)
+    return json_items(values, options)
 
 
 class _Reader:
@@ -65,7 +65,7 @@ class _Reader:
         self._zone = ZoneInfo(options.timezone) if options.timezone else UTC
 
     def turns(self, with_id: IdDeriver, dialogues: Dialogues) -> Iterator[Turn | BadRecord]:
-        for record in _records(self._source, self._options):
+        for record in _items(self._source, self._options):
             if isinstance(record, Conversation):
                 yield from self._conversation(record, dialogues)
             else:
@@ -74,26 +74,24 @@ class _Reader:
 
     def _conversation(self, conversation: Conversation, dialogues: Dialogues) -> Iterator[Turn | BadRecord]:
         # Checked as a turn's time would be.
-        stamp = self._turn(Draft(conversation.place, {"user_id": "-", "text": "", "time": conversation.time}))
+        stamp = self._turn(RawTurn(conversation.place, {"user_id": "-", "text": "", "time": conversation.time}))
         if isinstance(stamp, BadRecord):
             yield stamp
             return
         for turn in dialogues.new_turns(map(self._turn, conversation.messages)):
             yield turn.model_copy(update={"time": stamp.time}) if isinstance(turn, Turn) and not turn.time else turn
 
-    def _turn(self, draft: Draft | BadRecord) -> Turn | BadRecord:
-        if isinstance(draft, BadRecord):
-            return draft
-        fields = {name: value for name, value in draft.fields.items() if value is not None}
-        if any(isinstance(value, str) and UNDECODED in value for value in fields.values()):
-            return BadRecord(draft.place, UNDECODED_CAUSE)
+    def _turn(self, raw: RawTurn | BadRecord) -> Turn | BadRecord:
+        if isinstance(raw, BadRecord):
+            return raw
+        fields = {name: value for name, value in raw.fields.items() if value is not None}
         if "text" not in fields:
-            return BadRecord(draft.place, "has no `text` or `content`")
+            return BadRecord(raw.place, "has no `text` or `content`")
         if fields.setdefault("user_id", self._options.user_id) is None:
             if not self._names_a_user:
                 raise InvalidInput("the file does not say whose memory this is: pass --user")
-            return BadRecord(draft.place, "has no `user_id`; --user supplies one for such rows")
-        if draft.role_from_sender and not self._options.assistants and (place := self._unclear_sender):
+            return BadRecord(raw.place, "has no `user_id`; --user supplies one for such rows")
+        if raw.role_from_sender and not self._options.assistants and (place := self._unclear_sender):
             raise InvalidInput(
                 f"{place}: the sender is a name, while other rows say that theirs is the user. "
                 "Name the assistant with --assistant, or add a `role` column"
@@ -103,42 +101,42 @@ class _Reader:
         except InvalidInput:
             raise
         except ValidationError as error:
-            return BadRecord(draft.place, describe(error))
+            return BadRecord(raw.place, describe(error))
         except ValueError as error:
-            return BadRecord(draft.place, f"time: {error}")
+            return BadRecord(raw.place, f"time: {error}")
 
     def _time(self, value: Any) -> datetime | None:
         return None if value is None else read_time(value, self._zone, lambda: self._day_first)
 
-    def _all_drafts(self) -> Iterator[Draft]:
-        for record in _records(self._source.quiet(), self._options):
+    def _raw_turns(self) -> Iterator[RawTurn]:
+        for record in _items(self._source.quiet(), self._options):
             if isinstance(record, Conversation):
-                yield Draft(record.place, {"time": record.time})
-                yield from (draft for draft in record.messages if isinstance(draft, Draft))
-            elif isinstance(record, Draft):
+                yield RawTurn(record.place, {"time": record.time})
+                yield from (raw for raw in record.messages if isinstance(raw, RawTurn))
+            elif isinstance(record, RawTurn):
                 yield record
 
     @cached_property
     def _names_a_user(self) -> bool:
-        return any(draft.fields.get("user_id") is not None for draft in self._all_drafts())
+        return any(raw.fields.get("user_id") is not None for raw in self._raw_turns())
 
     @cached_property
     def _day_first(self) -> bool:
         if self._options.day_first is not None:
             return self._options.day_first
-        return day_comes_first((draft.place, draft.fields.get("time")) for draft in self._all_drafts())
+        return day_comes_first((raw.place, raw.fields.get("time")) for raw in self._raw_turns())
 
     @cached_property
     def _unclear_sender(self) -> str | None:
         """Between `user` and `Ava`, Ava is likely the assistant, whose words must not become facts about the user."""
         has_user, named_at = False, None
-        for draft in self._all_drafts():
-            if not draft.role_from_sender:
+        for raw in self._raw_turns():
+            if not raw.role_from_sender:
                 continue
-            if draft.fields["role"] == "assistant":
+            if raw.fields["role"] == "assistant":
                 return None
-            if draft.fields["role"] == "user" and draft.fields.get("speaker"):
-                named_at = named_at or draft.place
-            elif draft.fields["role"] == "user":
+            if raw.fields["role"] == "user" and raw.fields.get("speaker"):
+                named_at = named_at or raw.place
+            elif raw.fields["role"] == "user":
                 has_user = True
         return named_at if has_user else None

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from functools import lru_cache
 from typing import Any
 
-from memsluice.importers.records import Draft
+from memsluice.importers.items import RawTurn
 
 # Best first, as `plain` spells them.
 _SYNONYMS = {
@@ -76,7 +76,7 @@ def picked(row: Mapping[str, Any]) -> dict[str, Any]:
     return {field: row[name] for field, name in columns(tuple(row)).items() if row[name] not in (None, "")}
 
 
-def row_drafts(row: Mapping[str, Any], place: str, assistants: Iterable[str], is_table: bool) -> Iterator[Draft]:
+def row_turns(row: Mapping[str, Any], place: str, assistants: Iterable[str], is_table: bool) -> Iterator[RawTurn]:
     found, values = columns(tuple(row)), picked(row)
     fields = {name: value for name, value in values.items() if name in _TAKEN_AS_THEY_ARE}
     if isinstance(fields.get("user_id"), Mapping):
@@ -88,10 +88,10 @@ def row_drafts(row: Mapping[str, Any], place: str, assistants: Iterable[str], is
         fields["id"] = f"{fields['session_id']}:{fields['id']}"
 
     if "prompt" in found:
-        yield Draft(place, fields | {"role": "user", "text": words(values.get("prompt"))})
+        yield RawTurn(place, fields | {"role": "user", "text": words(values.get("prompt"))})
         if "reply" in values:
             own_id = {"id": f"{fields['id']}:reply"} if "id" in fields else {}
-            yield Draft(place, fields | own_id | {"role": "assistant", "text": words(values["reply"])})
+            yield RawTurn(place, fields | own_id | {"role": "assistant", "text": words(values["reply"])})
         return
 
     # A `user` column may say who speaks, and not whose memory it is.
@@ -112,7 +112,7 @@ def row_drafts(row: Mapping[str, Any], place: str, assistants: Iterable[str], is
     elif content is not None or role == "assistant" or "content" in row or row.get(found.get("text", "")) == "":
         fields["text"] = words(content)
     is_ours = not is_table and found.get("sender") in ("speaker", "name")
-    yield Draft(place, fields, role_from_sender=from_sender and not is_ours)
+    yield RawTurn(place, fields, role_from_sender=from_sender and not is_ours)
 
 
 def words(content: Any) -> Any:

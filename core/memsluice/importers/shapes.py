@@ -7,9 +7,9 @@ from typing import Any
 
 from memsluice.errors import InvalidInput
 from memsluice.importers.exports import chatgpt_drafts, claude_drafts, mem0_draft
+from memsluice.importers.items import BadRecord, Conversation, FileItem, RawTurn, ReadOptions, within
 from memsluice.importers.json_values import LIST_NAMES
-from memsluice.importers.records import BadRecord, Conversation, Draft, ReadOptions, Record, within
-from memsluice.importers.rows import columns, holds_dialogue, picked, row_drafts
+from memsluice.importers.rows import columns, holds_dialogue, picked, row_turns
 
 _MAX_WRAPPERS = 5
 _EXPORT_KINDS = ("turn", "erasure", "tombstone", "dead_letter", "end")
@@ -17,11 +17,11 @@ _EXPORT_KINDS = ("turn", "erasure", "tombstone", "dead_letter", "end")
 Placed = Iterable[tuple[str, Any]]
 
 
-def json_records(values: Placed, options: ReadOptions) -> Iterator[Record]:
-    return _records(values, options, {}, depth=0)
+def json_items(values: Placed, options: ReadOptions) -> Iterator[FileItem]:
+    return _items(values, options, {}, depth=0)
 
 
-def _records(values: Placed, options: ReadOptions, shared: dict[str, Any], depth: int) -> Iterator[Record]:
+def _items(values: Placed, options: ReadOptions, shared: dict[str, Any], depth: int) -> Iterator[FileItem]:
     """A run of messages is a conversation if it stands in an object, or if it is bare OpenAI messages."""
     for is_message, run in groupby(values, key=lambda placed: _is_message(placed[1])):
         if not is_message:
@@ -29,12 +29,12 @@ def _records(values: Placed, options: ReadOptions, shared: dict[str, Any], depth
                 yield from _container(value, place, options, shared, depth + 1)
             continue
         first = next(run)
-        drafts = (draft for place, value in chain([first], run) for draft in _message(value, place, options))
+        raws = (raw for place, value in chain([first], run) for raw in _message(value, place, options))
         if _opens_conversation(first[1], bool(shared)):
-            messages = (_with(shared | {"time": None}, draft) for draft in drafts)
+            messages = (_with(shared | {"time": None}, raw) for raw in raws)
             yield Conversation(first[0].rpartition(", ")[0] or first[0], messages, shared.get("time"))
         else:
-            yield from (_with(shared, draft) for draft in drafts)
+            yield from (_with(shared, raw) for raw in raws)
 
 
 def _is_message(value: Any) -> bool:
@@ -56,7 +56,7 @@ def _opens_conversation(first: Any, is_wrapped: bool) -> bool:
     return is_wrapped or (is_bare and ("content" in first or "value" in first))
 
 
-def _message(value: Any, place: str, options: ReadOptions) -> Iterator[Draft | BadRecord]:
+def _message(value: Any, place: str, options: ReadOptions) -> Iterator[RawTurn | BadRecord]:
     if isinstance(value, BadRecord):
         yield value
     elif not isinstance(value, Mapping):
@@ -64,22 +64,22 @@ def _message(value: Any, place: str, options: ReadOptions) -> Iterator[Draft | B
     elif "memory" in value and not holds_dialogue(columns(tuple(value))):
         yield mem0_draft(value, place)
     else:
-        yield from row_drafts(value, place, options.assistants, is_table=False)
+        yield from row_turns(value, place, options.assistants, is_table=False)
 
 
-def _container(value: Any, place: str, options: ReadOptions, shared: dict[str, Any], depth: int) -> Iterator[Record]:
+def _container(value: Any, place: str, options: ReadOptions, shared: dict[str, Any], depth: int) -> Iterator[FileItem]:
     if depth > _MAX_WRAPPERS:
         yield BadRecord(place, "is nested too deeply")
     elif not isinstance(value, Mapping):
-        yield from _records(_numbered(value, place), options, shared, depth)
+        yield from _items(_numbered(value, place), options, shared, depth)
     elif export := _account_export(value):
         read = chatgpt_drafts if export == "chatgpt" else claude_drafts
-        yield from (_with(shared, draft) for draft in read(value, place))
+        yield from (_with(shared, raw) for raw in read(value, place))
     else:
         request = _request(value)
         name = _list_name(request) or ""
         items = chain(request[name], _answers(value))
-        yield from _records(_numbered(items, place), options, _context(value, request, name, shared), depth)
+        yield from _items(_numbered(items, place), options, _context(value, request, name, shared), depth)
 
 
 def _numbered(items: Iterable[Any], place: str) -> Placed:
@@ -106,11 +106,11 @@ def _context(
     return {name: outer.get(name) if item is None else item for name, item in context.items()}
 
 
-def _with(shared: dict[str, Any], draft: Draft | BadRecord) -> Draft | BadRecord:
-    if isinstance(draft, BadRecord) or not shared:
-        return draft
-    own = {name: value for name, value in draft.fields.items() if value is not None}
-    return replace(draft, fields=shared | own)
+def _with(shared: dict[str, Any], raw: RawTurn | BadRecord) -> RawTurn | BadRecord:
+    if isinstance(raw, BadRecord) or not shared:
+        return raw
+    own = {name: value for name, value in raw.fields.items() if value is not None}
+    return replace(raw, fields=shared | own)
 
 
 def _account_export(value: Mapping[str, Any]) -> str | None:

@@ -1,6 +1,5 @@
 """A file's text, from a plain file, a gzip file or an account export's zip."""
 
-import codecs
 import gzip
 import io
 import json
@@ -10,23 +9,16 @@ import zlib
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
-from itertools import islice
 from pathlib import Path
 from typing import IO, Any
 
 from memsluice.errors import InvalidInput
 
 MAX_LINE_CHARS = 32 * 2**20
-# Stands for bytes that the encoding does not allow, so that they cost only their record. No decoder gives it.
-UNDECODED = "\udfff\ufdd0"
-UNDECODED_CAUSE = "holds bytes that are not valid text; save the file as UTF-8, or name its encoding with --encoding"
+NOT_TEXT = "holds bytes that are not valid text: save it as UTF-8 (Excel's CSV UTF-8), or give --encoding"
 
 _PIECE_CHARS = 2**18
 _EXPORT_MEMBER = re.compile(r"(?:.*/)?conversations(?:-\d+)?\.json")
-_CODE_PAGES = ["cp1252", "cp1250", "cp1251", "cp1253", "cp1254", "cp1255", "cp1256", "cp874"]
-_CODE_PAGES += ["cp932", "cp949", "cp950", "gb18030"]
-
-codecs.register_error("memsluice.mark", lambda error: (UNDECODED, getattr(error, "end", 0)))
 
 
 def no_progress(done: int) -> None:
@@ -51,7 +43,7 @@ class Source:
         with self._open() as (stream, file):
             encoding = self.encoding or json.detect_encoding(stream.read(4))
             stream.seek(0)
-            with io.TextIOWrapper(stream, encoding, errors="memsluice.mark") as text:
+            with io.TextIOWrapper(stream, encoding) as text:
                 number = 1
                 while piece := text.readline(_PIECE_CHARS):
                     # Files joined with `cat` keep their byte-order marks.
@@ -72,21 +64,6 @@ class Source:
                 kept, size = [], 0
         if kept:
             yield number, "".join(kept)
-
-    def as_spreadsheet(self) -> "Source":
-        """JSON is Unicode by definition, but spreadsheets save CSV in the system's code page."""
-        with self._open() as (stream, _):
-            if self.encoding or json.detect_encoding(stream.read(4)) != "utf-8":
-                return self
-            stream.seek(0)
-            lines = iter(lambda: stream.readline(_PIECE_CHARS), b"")
-            sample = list(islice((line for line in lines if not line.isascii()), 200))
-        # A damaged line must not turn the rest of a UTF-8 file into another alphabet.
-        if 2 * sum("\ufffd" in line.decode(errors="replace") for line in sample) <= len(sample):
-            return self
-        import chardet
-
-        return replace(self, encoding=chardet.detect(b"".join(sample), include_encodings=_CODE_PAGES)["encoding"])
 
     @contextmanager
     def _open(self) -> Iterator[tuple[Any, IO[bytes]]]:
@@ -126,6 +103,6 @@ def _reading() -> Iterator[None]:
     except NotImplementedError:
         raise InvalidInput("the zip uses an unusual compression: unpack it first") from None
     except UnicodeError:
-        raise InvalidInput("the file is not in the encoding that --encoding names") from None
+        raise InvalidInput(f"the file {NOT_TEXT}") from None
     except OSError as error:
         raise InvalidInput(f"cannot read the file: {error.strerror or error}") from None

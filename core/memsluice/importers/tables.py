@@ -3,15 +3,14 @@
 import csv
 import json
 import unicodedata
-from collections import deque
 from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import dropwhile, islice
+from itertools import islice
 from typing import Any
 
 from memsluice.errors import InvalidInput
-from memsluice.importers.records import BadRecord, Draft, ReadOptions
-from memsluice.importers.rows import SPOKEN, columns, holds_dialogue, plain, row_drafts
+from memsluice.importers.items import BadRecord, RawTurn, ReadOptions
+from memsluice.importers.rows import SPOKEN, columns, holds_dialogue, plain, row_turns
 from memsluice.importers.source import MAX_LINE_CHARS, Source
 
 _SEPARATORS = ",;\t|"
@@ -42,7 +41,7 @@ def find_header(source: Source) -> Header | None:
     return best if best and (len(best.names) > 1 or best.line == 1) else None
 
 
-def table_drafts(source: Source, header: Header, options: ReadOptions) -> Iterator[Draft | BadRecord]:
+def table_turns(source: Source, header: Header, options: ReadOptions) -> Iterator[RawTurn | BadRecord]:
     found = columns(header.names)
     for name in found.values():
         if list(map(plain, header.names)).count(plain(name)) > 1:
@@ -61,12 +60,11 @@ def table_drafts(source: Source, header: Header, options: ReadOptions) -> Iterat
         else:
             row = dict(zip(header.names, cells, strict=False))
             known = {name: _cell(field, row[name]) for field, name in found.items()}
-            yield from row_drafts(known, place, options.assistants, is_table=True)
+            yield from row_turns(known, place, options.assistants, is_table=True)
 
 
-def _split(line: str, separator: str, quoted: bool = True) -> list[str]:
-    quoting: Any = csv.QUOTE_MINIMAL if quoted else csv.QUOTE_NONE
-    return next(csv.reader([line], delimiter=separator, skipinitialspace=True, quoting=quoting), [])
+def _split(line: str, separator: str) -> list[str]:
+    return next(csv.reader([line], delimiter=separator, skipinitialspace=True), [])
 
 
 def _cell(field: str, cell: str) -> Any:
@@ -83,40 +81,16 @@ def _cell(field: str, cell: str) -> Any:
 
 
 def _rows(source: Source, header: Header) -> Iterator[tuple[str, list[str] | BadRecord]]:
-    """A stray quote swallows the lines after it, so those are read again."""
-    csv.field_size_limit(max(csv.field_size_limit(), 2 * MAX_LINE_CHARS))
-    lines = dropwhile(lambda line: line[0] <= header.line, source.lines())
-    again: deque[tuple[int, str]] = deque()
-    taken: list[tuple[int, str]] = []
-    reread_to = 0
-
-    def feed() -> Iterator[str]:
-        size = 0
-        while line := again.popleft() if again else next(lines, None):
-            taken.append(line)
-            if (size := size + len(line[1])) > MAX_LINE_CHARS:
-                raise csv.Error
-            yield line[1]
-
+    csv.field_size_limit(max(csv.field_size_limit(), MAX_LINE_CHARS))
+    lines = (line for _, line in islice(source.lines(), header.line, None))
+    rows = csv.reader(lines, delimiter=header.separator, skipinitialspace=True, strict=True)
     while True:
-        taken.clear()
+        first = header.line + rows.line_num + 1
         try:
-            cells = next(csv.reader(feed(), delimiter=header.separator, skipinitialspace=True, strict=True), None)
-        except csv.Error:
-            (first, line), last = taken[0], taken[-1][0]
-            # Each line is read again at most once, which keeps the time linear.
-            if first >= reread_to:
-                again.extendleft(reversed(taken[1:]))
-                reread_to, last = last, first
-            place = f"line {first}" if first == last else f"lines {first} to {last}"
-            if len(line) > MAX_LINE_CHARS:
-                yield place, BadRecord(place, f"is longer than {MAX_LINE_CHARS // 2**20} MB")
-            elif header.separator == "\t" and first == last:
-                # Tab-separated files are often written with no quoting at all.
-                yield place, [cell.strip() for cell in _split(line, "\t", quoted=False)]
-            else:
-                yield place, BadRecord(place, "has a quote that is not closed, or not doubled inside a quoted text")
-            continue
-        if cells is None:
+            yield f"line {first}", [cell.strip() for cell in next(rows)]
+        except StopIteration:
             return
-        yield f"line {taken[0][0]}", [cell.strip() for cell in cells]
+        except csv.Error:
+            last = header.line + rows.line_num
+            place = f"line {first}" if first == last else f"lines {first} to {last}"
+            yield place, BadRecord(place, "has a quote that is not closed, or not doubled inside a quoted text")

@@ -4,10 +4,10 @@ import inspect
 from collections.abc import Callable, Sequence
 from typing import Any, Literal
 
-from memsluice.async_sdk import AsyncBaseMemory
 from memsluice.errors import MemsluiceError, Misconfigured
 from memsluice.integrations.toolkit import Toolkit, happened, require_searched, speaker_of
-from memsluice.sdk import BaseMemory
+from memsluice.sdk.asynchronous import AsyncBaseMemory
+from memsluice.sdk.memory import BaseMemory
 from memsluice_schemas.recall import Filters, Item, Result
 
 try:

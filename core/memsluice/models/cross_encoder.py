@@ -16,7 +16,7 @@ from cachetools import LRUCache, cached
 from memsluice.errors import Misconfigured
 from memsluice.models.encoder import MINILM_REPO, minilm_file, minilm_tokenizer, onnx_session
 from memsluice.models.weights import Weights, read_weights
-from memsluice.vectors import Matrix, softmax
+from memsluice.support.vectors import Matrix, softmax
 
 MAX_TOKENS = 128
 REMEMBERED_PAIRS = 8192

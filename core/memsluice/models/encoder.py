@@ -11,7 +11,7 @@ import numpy as np
 
 from memsluice.errors import Misconfigured, Unavailable
 from memsluice.settings import DEFAULT_ENCODER
-from memsluice.vectors import pack
+from memsluice.support.vectors import pack
 
 MINILM_REPO = "Xenova/all-MiniLM-L6-v2"
 MINILM_REVISION = "751bff37182d3f1213fa05d7196b954e230abad9"

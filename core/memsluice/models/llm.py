@@ -8,9 +8,9 @@ from typing import Any, Literal, Protocol, TypeVar
 
 from pydantic import BaseModel, ValidationError
 
-from memsluice import metrics
 from memsluice.errors import BadModelOutput, MemsluiceError, Unavailable
 from memsluice.settings import Settings
+from memsluice.support import metrics
 from memsluice_schemas.fields import describe, storable
 
 Purpose = Literal["utility", "extract", "judge", "query"]

@@ -6,20 +6,21 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from datetime import date, timedelta
 
-from memsluice.entry import Entry
-from memsluice.identity import turn_key_of
+from memsluice.domain.entry import Entry
+from memsluice.domain.identity import turn_key_of
 from memsluice.recall.parsing import Parsed
-from memsluice.recall.scope import Scope
+from memsluice.recall.view import IndexView
 from memsluice.stores import labels
-from memsluice.stores.index import Census, Search, Where
+from memsluice.stores.index import Search, TermStatistics, Where
 from memsluice.text.terms import terms, words
+from memsluice.text.wording import has_question
 
 # For the default budget.
 _KEYWORD_HITS = 20
 _DENSE_HITS = 16
 _DIMENSION_HITS = 30
 _DATED_HITS = 13
-_COLD_HITS = 5
+_SKIPPED_HITS = 5
 _REPLY_HITS = 8
 _SEEDS = 7
 _LINKS = 10
@@ -29,13 +30,13 @@ _MOST_CHANGES = 3
 _TOLD_WITHIN = timedelta(days=10)
 
 _KEPT = Where().having(*labels.KEPT)
-_COLD = Where().having(labels.route("skip"))
+_SKIPPED = Where().having(labels.route("skip"))
 _REPLIES = Where().having(labels.route("reply"))
 
 
 class Candidates:
     def __init__(
-        self, scope: Scope, parsed: Parsed, vector: bytes, encoder: str | None, disabled: frozenset[str], budget: int
+        self, view: IndexView, parsed: Parsed, vector: bytes, encoder: str | None, disabled: frozenset[str], budget: int
     ) -> None:
         """`encoder` is given when only some entries have vectors from it."""
         self.entries: dict[str, Entry] = {}
@@ -43,7 +44,7 @@ class Candidates:
         """Each term's inverse frequency among kept turns, so that noise cannot move it."""
         self.total = 0
         self.with_replies = False
-        self._scope = scope
+        self._view = view
         self._parsed = parsed
         self._vector = vector
         self._encoder = encoder
@@ -59,9 +60,11 @@ class Candidates:
         else:
             searches += [self._nearest(_KEPT, _DENSE_HITS), *self._by_dimensions()]
         if "shadow_fallback" not in self._disabled or with_replies:
-            searches.append(Search(_COLD, _COLD_HITS, terms=wanted))
+            searches.append(Search(_SKIPPED, _SKIPPED_HITS, terms=wanted))
         self.with_replies = with_replies
-        found = self._scope.search([*searches, *(self._for_replies() if with_replies else ())], Census(_KEPT, wanted))
+        found = self._view.search(
+            [*searches, *(self._for_replies() if with_replies else ())], TermStatistics(_KEPT, wanted)
+        )
         self.total = found.total
         self.rarity = {term: _rarity(count, found.total) for term, count in found.frequencies.items()}
         self._rank(found.hits)
@@ -69,13 +72,13 @@ class Candidates:
 
     def add_replies(self) -> None:
         self.with_replies = True
-        self._rank(self._scope.search(self._for_replies()).hits)
+        self._rank(self._view.search(self._for_replies()).hits)
         self._surround()
 
     def add_skipped(self, keys: Sequence[str], most: int) -> None:
         """The first of these turns that pass the filters."""
         if keys:
-            (hits,) = self._scope.search([Search(replace(_COLD, keys=tuple(keys)), len(keys))]).hits
+            (hits,) = self._view.search([Search(replace(_SKIPPED, keys=tuple(keys)), len(keys))]).hits
             self.entries.update(
                 (entry.key, entry) for entry in sorted(hits, key=lambda hit: keys.index(hit.key))[:most]
             )
@@ -119,7 +122,9 @@ class Candidates:
         seeds = [entry for entry in ranked if entry.decision.route != "skip"][: self._deep(_SEEDS)]
         # A skipped turn leads somewhere only if it was answered.
         asked = [
-            entry for entry in ranked if entry.decision.route == "skip" and (self.with_replies or "?" in entry.text)
+            entry
+            for entry in ranked
+            if entry.decision.route == "skip" and (self.with_replies or has_question(entry.text))
         ]
         keys = [key for entry in seeds for key in entry.before]
         records = [record for entry in seeds for record in entry.records]
@@ -140,7 +145,7 @@ class Candidates:
             turn_key_of(record.superseded_by.id)
             for entry in self.entries.values()
             for record in entry.records
-            if record.superseded_by and record.superseded_at(self._scope.as_of)
+            if record.superseded_by and record.superseded_at(self._view.as_of)
         ]
 
     def _by_key(self, keys: Sequence[str], routes: Sequence[str]) -> list[Search]:
@@ -149,7 +154,7 @@ class Candidates:
 
     def _fetch(self, searches: Sequence[Search]) -> bool:
         """Returns whether anything was found."""
-        found = [entry for hits in self._scope.search(searches).hits for entry in hits] if searches else []
+        found = [entry for hits in self._view.search(searches).hits for entry in hits] if searches else []
         self.entries.update((entry.key, entry) for entry in found)
         return bool(found)
 

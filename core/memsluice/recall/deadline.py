@@ -26,7 +26,7 @@ class Deadline:
         return left
 
 
-class Dispensable:
+class OptionalCall:
     """Calls a part that recall can do without, and stops waiting for it while there is still time to answer."""
 
     def __init__(self) -> None:

@@ -9,7 +9,7 @@ import numpy as np
 import regex
 
 from memsluice.models.weights import check_format, load_weights
-from memsluice.vectors import Matrix, softmax, unpack
+from memsluice.support.vectors import Matrix, softmax, unpack
 from memsluice_schemas.memories import MemoryType
 
 FOLDER = Path(__file__).parent

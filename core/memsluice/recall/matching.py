@@ -7,8 +7,8 @@ from itertools import chain
 
 import numpy as np
 
-from memsluice.recall.passages import TRAITS, Passage, Reading
-from memsluice.vectors import Matrix, unpack
+from memsluice.recall.passages import TRAITS, AnalysedTurn, Passage
+from memsluice.support.vectors import Matrix, unpack
 
 _LENT_TERM = 0.4
 
@@ -29,17 +29,17 @@ class Probe:
 
 
 class Matches:
-    """Arrays with a row for each reading. Those named `passage_*` have one for each passage, from `starts` on."""
+    """Arrays with a row for each turn. Those named `passage_*` have one for each passage, from `starts` on."""
 
-    def __init__(self, readings: Sequence[Reading], probe: Probe) -> None:
-        self.readings = readings
-        self.rows = {reading.key: row for row, reading in enumerate(readings)}
-        self.sizes = np.array([len(reading.passages) for reading in readings])
+    def __init__(self, turns: Sequence[AnalysedTurn], probe: Probe) -> None:
+        self.turns = turns
+        self.rows = {turn.key: row for row, turn in enumerate(turns)}
+        self.sizes = np.array([len(turn.passages) for turn in turns])
         self.starts = np.cumsum(self.sizes) - self.sizes
-        self.traits = dict(zip(TRAITS, np.array([reading.traits for reading in readings]).T, strict=True))
-        self.is_cold = np.array([reading.is_cold for reading in readings])
-        self.is_reply = np.array([reading.is_reply for reading in readings])
-        shapes = np.concatenate([reading.shapes for reading in readings])
+        self.traits = dict(zip(TRAITS, np.array([turn.traits for turn in turns]).T, strict=True))
+        self.is_skipped = np.array([turn.is_skipped for turn in turns])
+        self.is_reply = np.array([turn.is_reply for turn in turns])
+        shapes = np.concatenate([turn.shapes for turn in turns])
         self.passage_worth, self.passage_asks, self.passage_words = shapes.T
         self._match_terms(probe)
         self._match_meaning(probe)
@@ -53,20 +53,20 @@ class Matches:
         fit = self.passage_cosine + 0.3 * self.passage_keywords
         tops = np.flatnonzero(fit == np.repeat(self.best(fit), self.sizes))
         positions = tops[np.searchsorted(tops, self.starts)] - self.starts
-        return [reading.passages[at] for reading, at in zip(self.readings, positions.tolist(), strict=True)]
+        return [turn.passages[at] for turn, at in zip(self.turns, positions.tolist(), strict=True)]
 
     def _match_terms(self, probe: Probe) -> None:
         rarity = np.array(list(probe.rarity.values()), np.float32)
         self.term_shares = rarity / max(rarity.sum(), 1e-9)
         # Matching half of a long query says more than matching half of a short one.
         self.term_weights = rarity / max(float(np.linalg.norm(rarity)), 1e-9)
-        self.counts = np.zeros((len(self.readings), len(rarity)), np.float32)
+        self.counts = np.zeros((len(self.turns), len(rarity)), np.float32)
         held = np.zeros((len(self.passage_worth), len(rarity)), np.float32)
         starts = self.starts.tolist()
         for column, term in enumerate(probe.rarity):
-            holders = [(row, reading) for row, reading in enumerate(self.readings) if term in reading.counts]
-            self.counts[[row for row, _ in holders], column] = [reading.counts[term] for _, reading in holders]
-            held[[starts[row] + at for row, reading in holders for at in reading.places.get(term, ())], column] = 1
+            holders = [(row, turn) for row, turn in enumerate(self.turns) if term in turn.counts]
+            self.counts[[row for row, _ in holders], column] = [turn.counts[term] for _, turn in holders]
+            held[[starts[row] + at for row, turn in holders for at in turn.places.get(term, ())], column] = 1
         # A term that only a tag or a linked record lends to a turn counts for less than one that it says.
         self.holds = np.maximum(
             np.maximum.reduceat(held, self.starts), _LENT_TERM * (self.counts > 0), dtype=np.float32
@@ -82,16 +82,16 @@ class Matches:
             return np.asarray(probe.trust * (raw - probe.floor) / (1 - probe.floor), np.float32)
 
         query = unpack([probe.vector])[0]
-        meanings = [reading.meaning(probe.encoder, len(query)) for reading in self.readings]
+        meanings = [turn.meaning(probe.encoder, len(query)) for turn in self.turns]
         counts = np.fromiter(chain.from_iterable(meaning.counts for meaning in meanings), np.int64)
         of_vectors = cosines(np.concatenate([meaning.vectors for meaning in meanings]))
         self.passage_cosine = np.maximum.reduceat(of_vectors, np.cumsum(counts) - counts)
         self.gist = cosines(np.array([meaning.gist for meaning in meanings]))
-        for row, reading in enumerate(self.readings):
-            if reading.is_reply or not meanings[row].is_known or probe.trust < 1:
+        for row, turn in enumerate(self.turns):
+            if turn.is_reply or not meanings[row].is_known or probe.trust < 1:
                 # Where there is no vector, or none to trust, shared terms stand in for it.
                 own = slice(self.starts[row], self.starts[row] + self.sizes[row])
-                guess = np.maximum(0.55 * self.passage_coverage[own] ** 0.7, probe.cosines.get(reading.key, 0))
+                guess = np.maximum(0.55 * self.passage_coverage[own] ** 0.7, probe.cosines.get(turn.key, 0))
                 self.passage_cosine[own] = np.maximum(self.passage_cosine[own], guess)
                 self.gist[row] = self.gist[row] if meanings[row].is_known else 0.8 * guess.max()
         self.cosine = self.best(self.passage_cosine)

@@ -3,8 +3,8 @@
 import numpy as np
 
 from memsluice.recall.matching import Matches
-from memsluice.recall.passages import Reading
-from memsluice.vectors import Matrix
+from memsluice.recall.passages import AnalysedTurn
+from memsluice.support.vectors import Matrix
 
 NONE = -1
 _LONGEST_PAUSE_SECONDS = 12 * 3600
@@ -14,15 +14,15 @@ class Neighbours:
     """For each candidate, the row of a neighbour, or NONE where that is not among the candidates."""
 
     def __init__(self, matches: Matches) -> None:
-        found = np.array([_before(reading, matches) for reading in matches.readings])
+        found = np.array([_before(turn, matches) for turn in matches.turns])
         self.previous, self.second_previous, self.skipped_question = found.T
-        kept = np.flatnonzero(~matches.is_cold)
+        kept = np.flatnonzero(~matches.is_skipped)
         self.next, self.second_next = np.full((2, len(found) + 1), NONE)
         self.next[self.previous[kept]] = kept
         self.second_next[self.second_previous[kept]] = kept
         self.next, self.second_next = self.next[:-1], self.second_next[:-1]
         numbers: dict[object, int] = {}
-        self._voices = np.array([numbers.setdefault(one.voice, len(numbers)) for one in matches.readings])
+        self._voices = np.array([numbers.setdefault(one.voice, len(numbers)) for one in matches.turns])
 
     def own(self, rows: np.ndarray) -> np.ndarray:
         """Those of the neighbours that have the candidate's speaker."""
@@ -39,18 +39,16 @@ def at(values: Matrix, rows: np.ndarray) -> Matrix:
     return found
 
 
-def _before(reading: Reading, matches: Matches) -> tuple[int, int, int]:
+def _before(turn: AnalysedTurn, matches: Matches) -> tuple[int, int, int]:
     """`before` lists the last two turns, then whichever of the last two kept turns are not those."""
-    keys, readings = reading.entry.before, matches.readings
+    keys, turns = turn.entry.before, matches.turns
     rows = [matches.rows.get(key, NONE) for key in keys]
-    rows = [
-        row if row != NONE and abs(reading.said - readings[row].said) < _LONGEST_PAUSE_SECONDS else NONE for row in rows
-    ]
+    rows = [row if row != NONE and abs(turn.said - turns[row].said) < _LONGEST_PAUSE_SECONDS else NONE for row in rows]
     kept, question = [], NONE
     for row in rows[:2]:
-        if row == NONE or not readings[row].is_cold:
+        if row == NONE or not turns[row].is_skipped:
             kept.append(row)
-        elif not kept and question == NONE and readings[row].passages[-1].is_question:
+        elif not kept and question == NONE and turns[row].passages[-1].is_question:
             question = row
     if len(rows) > 2:
         kept = [max(kept, default=NONE), *rows[2:]][-2:]

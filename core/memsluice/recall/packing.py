@@ -6,13 +6,13 @@ from datetime import datetime
 from itertools import pairwise
 from typing import Literal
 
-from memsluice.entry import Entry, Record
-from memsluice.identity import turn_key_of
+from memsluice.domain.entry import Entry, Record
+from memsluice.domain.identity import turn_key_of
 from memsluice.recall.context import HEADER, estimate_tokens, heading_tokens
-from memsluice.recall.passages import Passage, Reading
-from memsluice.recall.scope import Scope
+from memsluice.recall.passages import AnalysedTurn, Passage
 from memsluice.recall.signals import Signals
 from memsluice.recall.trimming import Excerpt
+from memsluice.recall.view import IndexView
 from memsluice_schemas.memories import Period
 from memsluice_schemas.recall import Item
 
@@ -35,16 +35,16 @@ class _Line:
     first: Excerpt
     happened: Period | None
     ended: datetime | None
-    passages: dict[Reading, list[Passage]] = field(default_factory=dict)
+    passages: dict[AnalysedTurn, list[Passage]] = field(default_factory=dict)
     also_said_in: list[str] = field(default_factory=list)
 
     def continues_with(self, excerpt: Excerpt, happened: Period | None) -> bool:
-        own, other = self.first.reading, excerpt.reading
+        own, other = self.first.turn, excerpt.turn
         return (
             len(self.passages) < _BURST_MESSAGES
             and other.entry.speaker is not None
             and other not in self.passages
-            and not (self.first.is_superseded or excerpt.is_superseded or own.is_cold or other.is_cold)
+            and not (self.first.is_superseded or excerpt.is_superseded or own.is_skipped or other.is_skipped)
             and own.day == other.day
             and abs(own.said - other.said) <= _BURST_SECONDS
             and happened in (None, self.happened)
@@ -52,10 +52,10 @@ class _Line:
 
 
 class Packer:
-    def __init__(self, scope: Scope, entries: Mapping[str, Entry], budget: int) -> None:
+    def __init__(self, view: IndexView, entries: Mapping[str, Entry], budget: int) -> None:
         """`entries` are the turns known to pass the filters, by key."""
         self.header = HEADER if budget >= _LEAST_FOR_HEADER else None
-        self._scope = scope
+        self._view = view
         self._entries = entries
         self._budget = budget
         self._used = _HEADER_TOKENS if self.header else 0
@@ -86,7 +86,7 @@ class Packer:
             identities = _identities(passage, excerpt)
             earlier = next(filter(None, map(self._by_identity.get, identities)), None)
             if earlier and passage is excerpt.passages[0]:
-                earlier.also_said_in.append(excerpt.reading.entry.id)
+                earlier.also_said_in.append(excerpt.turn.entry.id)
                 is_repeat = True
             # A turn that ranks here for what is shown already can add only its other facts and figures.
             elif not earlier and own.isdisjoint(identities) and (not is_repeat or _is_specific(passage, excerpt)):
@@ -95,16 +95,16 @@ class Packer:
         return fresh
 
     def _add(self, excerpt: Excerpt, passages: list[Passage]) -> None:
-        reading, left = excerpt.reading, self._budget - self._used
+        turn, left = excerpt.turn, self._budget - self._used
         room = min(left, max(_LEAST_ROOM, int(excerpt.share * self._budget)))
         happened, ended = _dates(passages, excerpt)
         neighbours = filter(None, map(self._by_row.get, excerpt.burst))
         line = next((one for one in neighbours if one.continues_with(excerpt, happened)), None)
-        cost = 0 if line else _heading_tokens(reading, happened, ended)
+        cost = 0 if line else _heading_tokens(turn, happened, ended)
         if not self._lines and cost + passages[0].tokens + _JOINT_TOKENS > left:
             # The best answer matters more than its event date.
             happened = None
-            cost = _heading_tokens(reading, happened, ended)
+            cost = _heading_tokens(turn, happened, ended)
         fitting: list[Passage] = []
         for passage in passages:
             more = passage.tokens + (_ELLIPSIS_TOKENS if fitting else _JOINT_TOKENS)
@@ -116,25 +116,25 @@ class Packer:
         if line is None:
             line = _Line(excerpt, happened if _dates(fitting, excerpt)[0] == happened else None, ended)
             self._lines.append(line)
-        line.passages[reading] = fitting
+        line.passages[turn] = fitting
         self._used += cost
         self._by_row[excerpt.row] = line
         self._by_identity.update((identity, line) for one in fitting for identity in _identities(one, excerpt))
 
     def _item(self, line: _Line, parts: Signals | None) -> Item:
-        first, reading = line.first, line.first.reading
+        first, turn = line.first, line.first.turn
         records = [passage.record for shown in line.passages.values() for passage in shown if passage.record]
         kind: Literal["memory", "turn"] = "memory" if records else "turn"
         sources = [one.entry.id for one in line.passages] + line.also_said_in
         sources += [source for record in records for source in self._other_sources(record)]
         in_order = sorted(line.passages, key=lambda one: one.order)
         return Item(
-            kind="reply" if reading.is_reply else "shadow" if reading.is_cold else kind,
+            kind="reply" if turn.is_reply else "shadow" if turn.is_skipped else kind,
             text=_run_on([_excerpted(one, line.passages[one]) for one in in_order]),
-            time=reading.entry.time,
+            time=turn.entry.time,
             source_ids=tuple(dict.fromkeys(sources)),
             status="superseded" if first.is_superseded else "current",
-            speaker=reading.entry.speaker,
+            speaker=turn.entry.speaker,
             happened=line.happened,
             valid_until=line.ended,
             memory_ids=tuple(dict.fromkeys(record.fact_id for record in records)),
@@ -149,7 +149,7 @@ class Packer:
             sources.append(first.id)
             record = next((head for head in first.records if head.id == record.merged_into), record)
         for repeat in record.repeats:
-            if self._scope.surely_holds(repeat) or turn_key_of(repeat.id) in self._entries:
+            if self._view.surely_holds(repeat) or turn_key_of(repeat.id) in self._entries:
                 sources.append(repeat.turn_id)
         return sources
 
@@ -162,35 +162,35 @@ def _dates(passages: Sequence[Passage], excerpt: Excerpt) -> tuple[Period | None
     return next(periods, None), next(ends, None)
 
 
-def _heading_tokens(reading: Reading, happened: Period | None, ended: datetime | None) -> int:
-    entry = reading.entry
-    return heading_tokens(entry.time.date(), entry.speaker, reading.is_reply, happened, ended.date() if ended else None)
+def _heading_tokens(turn: AnalysedTurn, happened: Period | None, ended: datetime | None) -> int:
+    entry = turn.entry
+    return heading_tokens(entry.time.date(), entry.speaker, turn.is_reply, happened, ended.date() if ended else None)
 
 
 def _is_specific(passage: Passage, excerpt: Excerpt) -> bool:
-    return bool(passage.record) or any(map(str.isdigit, excerpt.reading.entry.text[passage.start : passage.end]))
+    return bool(passage.record) or any(map(str.isdigit, excerpt.turn.entry.text[passage.start : passage.end]))
 
 
 def _identities(passage: Passage, excerpt: Excerpt) -> tuple[Hashable, ...]:
     """Passages that share one of these say the same. The wording catches repeats that are not merged yet."""
-    reading, record = excerpt.reading, passage.record
+    turn, record = excerpt.turn, passage.record
     if record is None:
         # Within a turn, and in a short answer, the same words can mean different things.
-        return ((reading.voice, passage.text, reading.day if passage.words > 3 else reading.key, passage.start),)
-    day = reading.day if record.type == "episodic" or record.passing or record.dimensions.time else None
-    return record.fact_id, (reading.voice, passage.text, day, excerpt.is_superseded)
+        return ((turn.voice, passage.text, turn.day if passage.words > 3 else turn.key, passage.start),)
+    day = turn.day if record.type == "episodic" or record.passing or record.dimensions.time else None
+    return record.fact_id, (turn.voice, passage.text, day, excerpt.is_superseded)
 
 
-def _excerpted(reading: Reading, shown: Sequence[Passage]) -> str:
+def _excerpted(turn: AnalysedTurn, shown: Sequence[Passage]) -> str:
     """In the order said. An ellipsis marks where something between two passages is left out."""
     if len(shown) == 1:
         return shown[0].text
     chosen, pieces = set(shown), list[str]()
-    for before, passage in zip([None, *reading.passages], reading.passages, strict=False):
+    for before, passage in zip([None, *turn.passages], turn.passages, strict=False):
         if passage not in chosen:
             continue
         if before in chosen and before:
-            starts_line = reading.is_reply and "\n" in reading.entry.text[before.end : passage.start]
+            starts_line = turn.is_reply and "\n" in turn.entry.text[before.end : passage.start]
             pieces.append("\n" if starts_line else _joint(before.text, passage.text))
         elif pieces:
             pieces.append(" …")

@@ -7,14 +7,15 @@ from typing import Any, Literal
 
 import regex
 
-from memsluice.evolve.topics import topics_of
 from memsluice.extract.dimensions import dimensions_of
 from memsluice.models.encoder import Encoder
+from memsluice.models.topics import topics_of
 from memsluice.recall.learned import implies_reply, intents_of
-from memsluice.recall.scope import Scope
 from memsluice.recall.speakers import Naming, find_speakers
 from memsluice.recall.timing import on_its_side, period_in
+from memsluice.recall.view import IndexView
 from memsluice.text.terms import terms
+from memsluice.text.wording import has_first_person
 from memsluice_schemas.memories import Dimensions, MemoryType
 
 Asked = Literal["time", "location", "reason"]
@@ -41,7 +42,6 @@ _EARLIEST = regex.compile(_IN_ORDER.format("first"), regex.I)
 _THE_USER = regex.compile(r"\b(?:the|this) user\b(?! [a-z]+(?:face|name|base)\b)", regex.I)
 _POSSESSIVE = regex.compile(r"['’]s\b")
 _SURELY_A_REPLY = 0.8
-_FIRST_PERSON = regex.compile(r"\b(?:I|me|my|mine|we|our)\b", regex.I)
 _THIRD_TO_FIRST = {"does I": "do I", "has I": "have I", "is I": "am I"}
 _AGREEMENT = regex.compile(rf"\b(?:{'|'.join(_THIRD_TO_FIRST)})\b")
 _ORDINAL = regex.compile(r"\b(\d+)(?:st|nd|rd|th)\b")
@@ -75,7 +75,7 @@ class Parsed:
 
     @cached_property
     def is_personal(self) -> bool:
-        return bool(self.speakers or _FIRST_PERSON.search(self.anchor))
+        return bool(self.speakers or has_first_person(self.anchor))
 
     @property
     def vague_terms(self) -> frozenset[str]:
@@ -102,21 +102,21 @@ class Parsed:
         }
 
 
-def parse(text: str, scope: Scope, encoder: Encoder) -> Parsed:
+def parse(text: str, view: IndexView, encoder: Encoder) -> Parsed:
     """The local parser. `encoder` is the default one."""
-    found = period_in(text, scope)
+    found = period_in(text, view)
     undated = f"{text[: found.start]}{' ' * (found.end - found.start)}{text[found.end :]}" if found else text
-    namings = find_speakers(undated, scope)
+    namings = find_speakers(undated, view)
     anchor = in_first_person(text, namings)
     subject_matter = in_first_person(undated, namings)
     (vector,) = encoder.encode([anchor])
     assistant, types = intents_of(anchor, vector)
     period = found.period if found else None
     if not namings:
-        period = on_its_side(text, found, scope.now.date()) if found else None
+        period = on_its_side(text, found, view.now.date()) if found else None
         implied = implies_reply(anchor, vector)
         # Long replies would crowd out the answer to a question about the user's own life.
-        if implied >= _SURELY_A_REPLY or not _FIRST_PERSON.search(anchor):
+        if implied >= _SURELY_A_REPLY or not has_first_person(anchor):
             assistant = max(assistant, implied)
     is_open = (_FRAMING | _VAGUE).issuperset(terms(subject_matter))
     return Parsed(
@@ -125,7 +125,7 @@ def parse(text: str, scope: Scope, encoder: Encoder) -> Parsed:
         terms=() if is_open and period else search_terms(subject_matter) or search_terms(text),
         is_open=is_open,
         speakers=tuple(dict.fromkeys(naming.speaker for naming in namings)),
-        dimensions=dimensions_of(subject_matter, scope.now).model_copy(update={"time": period}),
+        dimensions=dimensions_of(subject_matter, view.now).model_copy(update={"time": period}),
         asked=next((name for name, pattern in _ASKS.items() if pattern.search(text)), None),
         topics=topics_of([vector])[0],
         types=types,

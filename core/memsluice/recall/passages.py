@@ -10,18 +10,17 @@ import numpy as np
 import regex
 from cachetools import FIFOCache
 
-from memsluice.entry import Entry, Record
-from memsluice.erase.masking import REMOVED
+from memsluice.domain.entry import REMOVED, Entry, Record
 from memsluice.recall.context import estimate_tokens, quoted
 from memsluice.stores.labels import terms_of
+from memsluice.support.vectors import Matrix, unpack
 from memsluice.text.sentences import split_sentences
 from memsluice.text.terms import terms
-from memsluice.vectors import Matrix, unpack
+from memsluice.text.wording import ends_in_question
 from memsluice_schemas.messages import Sentence
 
 # About 60 MB with the default encoder.
 _CACHED_PASSAGES = 16_000
-_QUESTION = regex.compile(r"(?r)[?？؟][^\p{L}\p{N}]*$")
 _NAME = regex.compile(r"""(?<=\p{Ll} )(?:\p{Lu}\p{Ll}{2}|["“]\p{Lu})""")
 
 
@@ -44,7 +43,7 @@ class Passage:
 
     @cached_property
     def is_question(self) -> bool:
-        return bool(_QUESTION.match(self.text))
+        return ends_in_question(self.text)
 
     @cached_property
     def words(self) -> int:
@@ -66,15 +65,15 @@ class Meaning:
     """The turn as a whole."""
 
 
-class Reading:
+class AnalysedTurn:
     """What recall derives from an entry whatever the query is."""
 
     def __init__(self, entry: Entry) -> None:
         self.entry = entry
         self.key = entry.key
-        self.order = (entry.time.timestamp(), entry.received_at.timestamp(), entry.sequence, entry.key)
+        self.order = entry.order
         self.is_reply = entry.decision.route == "reply"
-        self.is_cold = entry.decision.route == "skip"
+        self.is_skipped = entry.decision.route == "skip"
         self.said = entry.time.timestamp()
         self.day = entry.time.date().toordinal()
         self.voice = (entry.role, entry.speaker)
@@ -168,24 +167,24 @@ def _uncovered(covered: bytearray, sentence: Sentence) -> Iterator[tuple[int, in
         start = covered.find(0, end, sentence.end)
 
 
-class Reader:
-    """Remembers the readings of recently recalled entries. One is reused only for an identical entry."""
+class Analyser:
+    """Remembers its analysis of recently recalled entries. One is reused only for an identical entry."""
 
     def __init__(self) -> None:
-        self._cache: FIFOCache[tuple[str, str], Reading] = FIFOCache(
+        self._cache: FIFOCache[tuple[str, str], AnalysedTurn] = FIFOCache(
             _CACHED_PASSAGES, lambda known: min(len(known.passages) + 1, _CACHED_PASSAGES)
         )
         self._lock = threading.Lock()
 
-    def read(self, entries: Sequence[Entry]) -> list[Reading]:
+    def analyse(self, entries: Sequence[Entry]) -> list[AnalysedTurn]:
         with self._lock:
             cached = [self._cache.get((entry.tenant, entry.key)) for entry in entries]
-        readings = [
-            known if known and (known.entry is entry or known.entry == entry) else Reading(entry)
+        turns = [
+            known if known and (known.entry is entry or known.entry == entry) else AnalysedTurn(entry)
             for entry, known in zip(entries, cached, strict=True)
         ]
         with self._lock:
-            for reading, known in zip(readings, cached, strict=True):
-                if reading is not known:
-                    self._cache[reading.entry.tenant, reading.key] = reading
-        return readings
+            for turn, known in zip(turns, cached, strict=True):
+                if turn is not known:
+                    self._cache[turn.entry.tenant, turn.key] = turn
+        return turns

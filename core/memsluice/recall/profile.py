@@ -6,13 +6,14 @@ from datetime import timedelta
 
 import regex
 
-from memsluice.entry import Entry
-from memsluice.evolve.topics import topic_names
-from memsluice.recall.passages import Passage, Reading
-from memsluice.recall.scope import Scope
+from memsluice.domain.entry import Entry
+from memsluice.models.topics import topic_names
+from memsluice.recall.passages import AnalysedTurn, Passage
 from memsluice.recall.trimming import Excerpt
+from memsluice.recall.view import IndexView
 from memsluice.stores import labels
 from memsluice.stores.index import Search, Where
+from memsluice.text.wording import opens_in_first_person
 
 PASSING_STATES_LAST = timedelta(days=7)
 _NEWEST = 200
@@ -20,42 +21,41 @@ _NEWEST_OF_A_TOPIC = 25
 # What an assistant can least afford not to know.
 _VITAL_TOPICS = frozenset(("identity", "health", "diet", "instruction", "home", "work", "family", "partner"))
 _KINDS = {"fact": 1.5, "profile": 1.2, "milestone": 1.2}
-_FIRST_PERSON = regex.compile(r"(?:I|my|we|our)\b", regex.I)
 _POINTS_BACK = regex.compile(r"\b(?:it|this|that|these|those|them|they|you)\b", regex.I)
 _LASTING = Where().having(labels.memory_type("fact"), labels.memory_type("profile"))
 
 
-def fetch_lasting(scope: Scope) -> dict[str, Entry]:
+def fetch_lasting(view: IndexView) -> dict[str, Entry]:
     """The newest of each topic too, so that an old allergy is not crowded out by years of other talk."""
     topics = topic_names()
     searches = [Search(_LASTING.having(labels.current_tag(topic)), _NEWEST_OF_A_TOPIC) for topic in topics]
-    found = scope.search([Search(_LASTING, _NEWEST), *searches])
+    found = view.search([Search(_LASTING, _NEWEST), *searches])
     return {entry.key: entry for hits in found.hits for entry in hits}
 
 
-def profile_excerpts(readings: list[Reading], scope: Scope) -> list[Excerpt]:
+def profile_excerpts(turns: list[AnalysedTurn], view: IndexView) -> list[Excerpt]:
     """Best first. Each further fact of a topic counts for less, so that a small budget still covers many."""
     lasting = [
-        Excerpt(row, reading, [passage], score=_importance(passage), priority=_importance(passage))
-        for row, reading in enumerate(readings)
-        for passage in reading.passages
-        if _belongs(passage, reading, scope)
+        Excerpt(row, turn, [passage], score=_importance(passage), priority=_importance(passage))
+        for row, turn in enumerate(turns)
+        for passage in turn.passages
+        if _belongs(passage, turn, view)
     ]
-    lasting.sort(key=lambda excerpt: (excerpt.priority, excerpt.reading.order), reverse=True)
+    lasting.sort(key=lambda excerpt: (excerpt.priority, excerpt.turn.order), reverse=True)
     seen: Counter[object] = Counter()
     for excerpt in lasting:
         record = excerpt.passages[0].record
-        topic = (excerpt.reading.voice, record.tags[:1] if record else ())
+        topic = (excerpt.turn.voice, record.tags[:1] if record else ())
         excerpt.priority -= 0.7 * math.log1p(seen[topic])
         seen[topic] += 1
     return sorted(lasting, key=lambda excerpt: -excerpt.priority)
 
 
-def _belongs(passage: Passage, reading: Reading, scope: Scope) -> bool:
+def _belongs(passage: Passage, turn: AnalysedTurn, view: IndexView) -> bool:
     record = passage.record
-    if not record or record.type == "episodic" or record.superseded_at(scope.as_of) or not scope.shows(record):
+    if not record or record.type == "episodic" or record.superseded_at(view.as_of) or not view.shows(record):
         return False
-    return not record.passing or scope.now - reading.entry.time <= PASSING_STATES_LAST
+    return not record.passing or view.now - turn.entry.time <= PASSING_STATES_LAST
 
 
 def _importance(passage: Passage) -> float:
@@ -65,7 +65,7 @@ def _importance(passage: Passage) -> float:
     # A statement with one topic is clearly about it. A vague one gets two, or none.
     is_clear = len(record.tags) == 1
     is_vital = is_clear and record.tags[0] in _VITAL_TOPICS
-    stands_alone = bool(_FIRST_PERSON.match(passage.text)) - bool(_POINTS_BACK.search(passage.text))
+    stands_alone = opens_in_first_person(passage.text) - bool(_POINTS_BACK.search(passage.text))
     detail = 0.3 * min(len(record.dimensions.keywords), 2) - 0.03 * max(passage.words - 15, 0)
     repeated = math.log1p(len(record.repeats) + bool(record.merged_into))
     sure = -math.log(max(1 - passage.worth, 0.002)) / 3

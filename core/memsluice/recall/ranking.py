@@ -9,7 +9,7 @@ from memsluice.recall.learned import weights
 from memsluice.recall.matching import Matches
 from memsluice.recall.neighbours import Neighbours
 from memsluice.recall.signals import Signals
-from memsluice.vectors import Matrix
+from memsluice.support.vectors import Matrix
 
 _K1, _B = 1.2, 0.75
 _RRF_OFFSET = 60
@@ -38,7 +38,7 @@ def linear(signals: Signals) -> Signals:
 
 def reciprocal_ranks(matches: Matches, signals: Signals) -> Signals:
     """D-MEM's fusion, over the three routes."""
-    lengths = np.array([reading.counts.total() for reading in matches.readings])[:, None]
+    lengths = np.array([turn.counts.total() for turn in matches.turns])[:, None]
     damping = _K1 * (1 - _B + _B * lengths / max(lengths.mean(), 1))
     routes = {
         "keywords": (matches.counts * (_K1 + 1) / (matches.counts + damping)) @ matches.term_weights,

@@ -10,33 +10,33 @@ from operator import attrgetter
 import numpy as np
 import regex
 
-from memsluice import metrics
-from memsluice.construct.embedding import Embedder
+from memsluice.domain.identity import Subject
 from memsluice.errors import BadModelOutput, Unavailable
-from memsluice.identity import Subject
-from memsluice.manifest import Manifests
 from memsluice.models.cross_encoder import cross_encoder
+from memsluice.models.embedder import Embedder
 from memsluice.models.llm import LanguageModel
 from memsluice.recall.candidates import Candidates
 from memsluice.recall.confidence import closeness_of, with_reading
 from memsluice.recall.context import render
-from memsluice.recall.deadline import Deadline, Dispensable
+from memsluice.recall.deadline import Deadline, OptionalCall
 from memsluice.recall.matching import Matches, Probe
 from memsluice.recall.neighbours import Neighbours
 from memsluice.recall.packing import Packer
 from memsluice.recall.parsing import Parsed, parse
-from memsluice.recall.passages import Reader
+from memsluice.recall.passages import Analyser
 from memsluice.recall.profile import fetch_lasting, profile_excerpts
 from memsluice.recall.ranking import Ranking, linear, reciprocal_ranks
 from memsluice.recall.relevance import ADAPTER, reading_odds
 from memsluice.recall.reranker import Reranker
-from memsluice.recall.scope import Scope
 from memsluice.recall.signals import signals_of
 from memsluice.recall.trimming import excerpts_of, relevant_rows
+from memsluice.recall.view import IndexView
 from memsluice.settings import DEFAULT_ENCODER, Settings
 from memsluice.stores.index import Index
+from memsluice.stores.manifest import Manifests
 from memsluice.stores.state import StateStore
-from memsluice.vectors import unpack
+from memsluice.support import metrics
+from memsluice.support.vectors import unpack
 from memsluice_schemas.recall import RELEVANT, ProfileQuery, Query, Result
 
 log = logging.getLogger(__name__)
@@ -46,9 +46,9 @@ _HOPELESS = 0.15
 _GUESSES = 5
 # From this closeness up, no reading could bring the confidence under the bar.
 _BEYOND_DOUBT = 0.95
-_COLD_COVERAGE = 0.35
-_SHADOW_TURNS = 3
-_LEAST_SHADOW_COSINE = 0.3
+_SKIPPED_COVERAGE = 0.35
+_SKIPPED_TURNS = 3
+_LEAST_SKIPPED_COSINE = 0.3
 _LATIN = regex.compile(r"\p{Latin}")
 _LETTER = regex.compile(r"\p{L}")
 _WORDY = regex.compile(r"[\p{L}\p{N}]")
@@ -59,7 +59,7 @@ _UNRELATED = ("Where did I park?", "The soup needs more salt.", "My cousin plays
 class Inquiry:
     """One query on its way to an answer."""
 
-    scope: Scope
+    view: IndexView
     parsed: Parsed
     candidates: Candidates
     probe: Probe
@@ -88,48 +88,48 @@ class Recaller:
         self._manifests = manifests
         self._llm = llm if settings.query_parser == "llm" else None
         self._settings = settings
-        self._reader = Reader()
+        self._analyser = Analyser()
         self._reranker = Reranker(settings.reranker) if settings.reranker else None
-        self._calls = {part: Dispensable() for part in ("parser", "shadow", "reranker")}
+        self._calls = {part: OptionalCall() for part in ("parser", "shadow", "reranker")}
 
     def recall(self, subject: Subject, query: Query) -> Result:
         self.load_models()
         with metrics.RECALL_SECONDS.time():
             inquiry = self.inquire(subject, query)
             if inquiry.parsed.wants_profile:
-                return self._profile(inquiry.scope, query).model_copy(update={"degraded": tuple(inquiry.degraded)})
+                return self._profile(inquiry.view, query).model_copy(update={"degraded": tuple(inquiry.degraded)})
             return _result(inquiry, query)
 
     def profile(self, subject: Subject, query: ProfileQuery) -> Result:
         with metrics.RECALL_SECONDS.time():
-            scope = self._scope(subject, query)
+            view = self._view(subject, query)
             self._manifests.require_readable()
-            return self._profile(scope, query)
+            return self._profile(view, query)
 
     def inquire(self, subject: Subject, query: Query) -> Inquiry:
         """Everything up to the ranking."""
         settings, degraded = self._settings, list[str]()
-        scope = self._scope(subject, query)
+        view = self._view(subject, query)
         reindexing = self._manifests.require_readable()
         if reindexing:
             _do_without("dense", degraded)
-        parsed = self._parse(query.query, scope, degraded)
+        parsed = self._parse(query.query, view, degraded)
         is_default = settings.encoder == DEFAULT_ENCODER
         vector = parsed.vector if is_default else self._embedder.search.encode([parsed.anchor])[0]
         encoder = settings.encoder if reindexing else None
-        candidates = Candidates(scope, parsed, vector, encoder, settings.disable, query.max_tokens)
+        candidates = Candidates(view, parsed, vector, encoder, settings.disable, query.max_tokens)
         may_reply = "assistant_recall" not in settings.disable
         candidates.search(with_replies=may_reply and parsed.needs_assistant)
         probe = Probe(
             vector, settings.encoder, candidates.rarity, self._floor, _legibility(parsed.anchor) if is_default else 1
         )
-        inquiry = Inquiry(scope, parsed, candidates, probe, degraded)
+        inquiry = Inquiry(view, parsed, candidates, probe, degraded)
         inquiry.fallbacks += ["assistant"] * candidates.with_replies
         self._rank(inquiry)
         if min(inquiry.closeness, inquiry.confidence) < RELEVANT:
             if "shadow_fallback" not in settings.disable:
                 inquiry.fallbacks.append("shadow")
-                self._add_shadow(inquiry)
+                self._add_skipped(inquiry)
             # A question about nobody, which the user's words do not answer, may be about what the assistant said.
             if may_reply and not candidates.with_replies and not parsed.is_personal:
                 inquiry.fallbacks.append("assistant")
@@ -140,10 +140,10 @@ class Recaller:
             metrics.FALLBACKS.labels(source).inc()
         return inquiry
 
-    def _profile(self, scope: Scope, query: ProfileQuery) -> Result:
-        entries = fetch_lasting(scope)
-        excerpts = profile_excerpts(self._reader.read(list(entries.values())), scope)
-        packer = Packer(scope, entries, query.max_tokens)
+    def _profile(self, view: IndexView, query: ProfileQuery) -> Result:
+        entries = fetch_lasting(view)
+        excerpts = profile_excerpts(self._analyser.analyse(list(entries.values())), view)
+        packer = Packer(view, entries, query.max_tokens)
         packer.fill(excerpts)
         items = packer.items()
         context = render(items, packer.header)
@@ -164,16 +164,16 @@ class Recaller:
         vectors = unpack(self._embedder.search.encode(_UNRELATED))
         return float(np.clip((vectors @ vectors.T)[np.triu_indices(len(vectors), 1)].mean(), 0, 0.95))
 
-    def _scope(self, subject: Subject, query: ProfileQuery) -> Scope:
-        return Scope(self._index, subject, query, Deadline(self._settings.recall_deadline_seconds))
+    def _view(self, subject: Subject, query: ProfileQuery) -> IndexView:
+        return IndexView(self._index, subject, query, Deadline(self._settings.recall_deadline_seconds))
 
-    def _parse(self, text: str, scope: Scope, degraded: list[str]) -> Parsed:
-        local = parse(text, scope, self._embedder.base)
+    def _parse(self, text: str, view: IndexView, degraded: list[str]) -> Parsed:
+        local = parse(text, view, self._embedder.base)
         if llm := self._llm:
             from memsluice.recall.llm_parser import parse_with_llm
 
-            with _dispensable("parser", degraded):
-                return self._calls["parser"].call(lambda: parse_with_llm(llm, text, scope.now, local), scope.deadline)
+            with _optional("parser", degraded):
+                return self._calls["parser"].call(lambda: parse_with_llm(llm, text, view.now, local), view.deadline)
         return local
 
     def _rank(self, inquiry: Inquiry) -> None:
@@ -182,20 +182,20 @@ class Recaller:
         if not candidates.entries or not _WORDY.search(inquiry.parsed.anchor):
             return
         # In the order said, latest first, so that neither a tie nor a sum depends on the order a store gave.
-        readings = sorted(self._reader.read(list(candidates.entries.values())), key=attrgetter("order"), reverse=True)
-        matches = Matches(readings, inquiry.probe)
+        turns = sorted(self._analyser.analyse(list(candidates.entries.values())), key=attrgetter("order"), reverse=True)
+        matches = Matches(turns, inquiry.probe)
         near = Neighbours(matches)
-        signals = signals_of(matches, near, inquiry.parsed, inquiry.scope, settings.disable)
+        signals = signals_of(matches, near, inquiry.parsed, inquiry.view, settings.disable)
         parts = linear(signals) if settings.fusion == "linear" else reciprocal_ranks(matches, signals)
         inquiry.ranking = Ranking(matches, near, signals, parts)
-        allowed = ~matches.is_cold
+        allowed = ~matches.is_skipped
         if "shadow" in inquiry.fallbacks:
             allowed[:] = True
         elif "shadow_fallback" not in settings.disable:
             # A skipped turn that holds much of the query must not hide behind a middling match.
             is_telling = np.array([term not in inquiry.parsed.vague_terms for term in inquiry.probe.rarity], bool)
-            allowed |= (matches.coverage >= _COLD_COVERAGE) & matches.holds[:, is_telling].any(axis=1)
-        allowed &= [not reading.is_erased for reading in readings]
+            allowed |= (matches.coverage >= _SKIPPED_COVERAGE) & matches.holds[:, is_telling].any(axis=1)
+        allowed &= [not turn.is_erased for turn in turns]
         inquiry.rows = relevant_rows(inquiry.ranking, allowed)
         inquiry.closeness = closeness_of(inquiry.ranking, inquiry.rows, candidates.total, inquiry.parsed.is_open)
         inquiry.confidence = inquiry.closeness
@@ -206,26 +206,26 @@ class Recaller:
         if inquiry.closeness < _HOPELESS:
             inquiry.rows = inquiry.rows[np.argsort(-inquiry.ranking.scores[inquiry.rows], kind="stable")[:_GUESSES]]
 
-    def _add_shadow(self, inquiry: Inquiry) -> None:
-        scope, shadow = inquiry.scope, []
-        with _dispensable("shadow", inquiry.degraded):
-            shadow = self._calls["shadow"].call(lambda: self._states.shadow(scope.subject), scope.deadline)
+    def _add_skipped(self, inquiry: Inquiry) -> None:
+        view, shadow = inquiry.view, []
+        with _optional("shadow", inquiry.degraded):
+            shadow = self._calls["shadow"].call(lambda: self._states.skipped(view.subject), view.deadline)
         shadow = [turn for turn in shadow if turn.vector]
         if not shadow:
             return
         cosines = unpack([turn.vector for turn in shadow]) @ unpack([inquiry.parsed.vector])[0]
         cosines *= _legibility(inquiry.parsed.anchor)
         close = {
-            shadow[at].key: float(cosines[at]) for at in np.argsort(-cosines) if cosines[at] >= _LEAST_SHADOW_COSINE
+            shadow[at].key: float(cosines[at]) for at in np.argsort(-cosines) if cosines[at] >= _LEAST_SKIPPED_COSINE
         }
         inquiry.probe = replace(inquiry.probe, cosines=close)
-        inquiry.candidates.add_skipped(list(close), _SHADOW_TURNS)
+        inquiry.candidates.add_skipped(list(close), _SKIPPED_TURNS)
 
     def _rerank(self, inquiry: Inquiry, text: str) -> None:
         reranker, ranking = self._reranker, inquiry.ranking
         if reranker and ranking:
-            with _dispensable("reranker", inquiry.degraded):
-                bonus = self._calls["reranker"].call(lambda: reranker.bonus(text, ranking), inquiry.scope.deadline)
+            with _optional("reranker", inquiry.degraded):
+                bonus = self._calls["reranker"].call(lambda: reranker.bonus(text, ranking), inquiry.view.deadline)
                 inquiry.ranking = replace(ranking, parts=ranking.parts | {"reranker": bonus})
 
 
@@ -235,7 +235,7 @@ def _legibility(text: str) -> float:
 
 
 @contextmanager
-def _dispensable(part: str, degraded: list[str]) -> Iterator[None]:
+def _optional(part: str, degraded: list[str]) -> Iterator[None]:
     try:
         yield
     except (Unavailable, BadModelOutput) as error:
@@ -249,9 +249,9 @@ def _do_without(part: str, degraded: list[str]) -> None:
 
 
 def _result(inquiry: Inquiry, query: Query) -> Result:
-    packer, ranking = Packer(inquiry.scope, inquiry.candidates.entries, query.max_tokens), inquiry.ranking
+    packer, ranking = Packer(inquiry.view, inquiry.candidates.entries, query.max_tokens), inquiry.ranking
     if ranking:
-        packer.fill(excerpts_of(ranking, inquiry.rows, inquiry.scope, query.max_tokens))
+        packer.fill(excerpts_of(ranking, inquiry.rows, inquiry.view, query.max_tokens))
     items = packer.items(ranking.parts if ranking and query.explain else None)
     return Result(
         context=render(items, packer.header),

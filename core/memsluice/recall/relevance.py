@@ -5,8 +5,8 @@ from pathlib import Path
 
 import numpy as np
 
-from memsluice.gate.language import is_english
 from memsluice.models.cross_encoder import cross_encoder
+from memsluice.models.language import is_english
 from memsluice.recall.parsing import Parsed
 from memsluice.recall.ranking import Ranking
 

@@ -9,7 +9,7 @@ import numpy as np
 from memsluice.errors import MemsluiceError, Unavailable
 from memsluice.models.encoder import sentence_transformers_library
 from memsluice.recall.ranking import Ranking
-from memsluice.vectors import Matrix
+from memsluice.support.vectors import Matrix
 
 _TURNS = 30
 _CHARACTERS = 1000
@@ -55,7 +55,7 @@ class Reranker:
 
 def _text(ranking: Ranking, row: int) -> str:
     """The turn's passages, the best ones if they are many."""
-    matches, reading = ranking.matches, ranking.matches.readings[row]
-    cosines = matches.passage_cosine[matches.starts[row] :][: len(reading.passages)]
-    words = " ".join(reading.passages[at].text for at in sorted(np.argsort(-cosines)[:6]))[:_CHARACTERS]
-    return f"{reading.entry.speaker}: {words}" if reading.entry.speaker else words
+    matches, turn = ranking.matches, ranking.matches.turns[row]
+    cosines = matches.passage_cosine[matches.starts[row] :][: len(turn.passages)]
+    words = " ".join(turn.passages[at].text for at in sorted(np.argsort(-cosines)[:6]))[:_CHARACTERS]
+    return f"{turn.entry.speaker}: {words}" if turn.entry.speaker else words

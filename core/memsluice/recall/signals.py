@@ -4,14 +4,14 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from memsluice.identity import turn_key_of
+from memsluice.domain.identity import turn_key_of
 from memsluice.recall.matching import Matches
 from memsluice.recall.neighbours import Neighbours, at
 from memsluice.recall.parsing import Parsed
-from memsluice.recall.passages import Passage, Reading
-from memsluice.recall.scope import Scope
+from memsluice.recall.passages import AnalysedTurn, Passage
+from memsluice.recall.view import IndexView
+from memsluice.support.vectors import Matrix
 from memsluice.text.terms import terms
-from memsluice.vectors import Matrix
 from memsluice_schemas.memories import Period
 
 Signals = dict[str, Matrix]
@@ -25,14 +25,16 @@ _ORDER_WEIGHT = 3
 _ANSWERED_BY = {"time": "dated", "location": "placed", "reason": "explained"}
 
 
-def signals_of(matches: Matches, near: Neighbours, parsed: Parsed, scope: Scope, disabled: frozenset[str]) -> Signals:
+def signals_of(
+    matches: Matches, near: Neighbours, parsed: Parsed, view: IndexView, disabled: frozenset[str]
+) -> Signals:
     keywords = matches.holds @ matches.term_weights
     own = matches.cosine + matches.gist + 0.7 * keywords
-    kept = np.sort(own[~matches.is_cold])[::-1]
+    kept = np.sort(own[~matches.is_skipped])[::-1]
     lent = np.maximum(own - max([_CHANCE_MATCH, *kept[_CHANCE_RANK : _CHANCE_RANK + 1]]), 0)
     leading = matches.leading
     # A vague query is far from every turn, which makes small differences count for more.
-    aptness = np.clip(matches.cosine / max(float(matches.cosine[~matches.is_cold].max(initial=0)), 0.25), 0, 1)
+    aptness = np.clip(matches.cosine / max(float(matches.cosine[~matches.is_skipped].max(initial=0)), 0.25), 0, 1)
     signals = {
         "dense": matches.cosine,
         "dense_relative": aptness,
@@ -43,8 +45,8 @@ def signals_of(matches: Matches, near: Neighbours, parsed: Parsed, scope: Scope,
         "names": matches.traits["names"] * aptness,
         "event": matches.traits["event"] * aptness,
         **_surroundings(matches, near, lent),
-        **_age(matches, leading, parsed, scope, aptness),
-        "speaker": _column([_is_about(reading, parsed.speakers) for reading in matches.readings]),
+        **_age(matches, leading, parsed, view, aptness),
+        "speaker": _column([_is_about(turn, parsed.speakers) for turn in matches.turns]),
         "reply": matches.is_reply * (1 + at(lent, near.previous) + at(lent, near.skipped_question)),
     }
     if "dimension_route" not in disabled:
@@ -58,10 +60,10 @@ def _column(values: Sequence[float]) -> Matrix:
     return np.array(values, np.float32)
 
 
-def _is_about(reading: Reading, speakers: Sequence[str]) -> float:
-    if not speakers or reading.people.isdisjoint(speakers):
+def _is_about(turn: AnalysedTurn, speakers: Sequence[str]) -> float:
+    if not speakers or turn.people.isdisjoint(speakers):
         return 0
-    return 1 if speakers[0] in reading.people else 0.7
+    return 1 if speakers[0] in turn.people else 0.7
 
 
 def _surroundings(matches: Matches, near: Neighbours, lent: Matrix) -> Signals:
@@ -74,9 +76,9 @@ def _surroundings(matches: Matches, near: Neighbours, lent: Matrix) -> Signals:
     questions = matches.best(matches.passage_cosine * matches.passage_asks)
     askers = (near.previous, near.skipped_question, np.where(near.own(near.previous) >= 0, near.second_previous, -1))
     numbers: dict[object, int] = {}
-    dialogues = np.array([numbers.setdefault(reading.dialogue, len(numbers)) for reading in matches.readings])
+    dialogues = np.array([numbers.setdefault(turn.dialogue, len(numbers)) for turn in matches.turns])
     best_in_dialogue = np.zeros(len(numbers), np.float32)
-    np.maximum.at(best_in_dialogue, dialogues, lent * ~matches.is_cold)
+    np.maximum.at(best_in_dialogue, dialogues, lent * ~matches.is_skipped)
     return {
         "keywords_nearby": np.maximum.reduce([holds, 0.8 * earlier, 0.6 * later]) @ matches.term_weights,
         "question": np.maximum.reduce([at(questions, near.others(rows)) for rows in askers]),
@@ -87,13 +89,13 @@ def _surroundings(matches: Matches, near: Neighbours, lent: Matrix) -> Signals:
     }
 
 
-def _age(matches: Matches, leading: Sequence[Passage], parsed: Parsed, scope: Scope, aptness: Matrix) -> Signals:
+def _age(matches: Matches, leading: Sequence[Passage], parsed: Parsed, view: IndexView, aptness: Matrix) -> Signals:
     if parsed.dimensions.time:
         return {}
-    said = np.array([reading.said for reading in matches.readings])
-    days_old = np.maximum(scope.now.timestamp() - said, 0) / 86_400
+    said = np.array([turn.said for turn in matches.turns])
+    days_old = np.maximum(view.now.timestamp() - said, 0) / 86_400
     is_passing = _column([bool(passage.record and passage.record.passing) for passage in leading])
-    behind = np.maximum(said[~matches.is_cold].max(initial=said.min()) - said, 0) / 86_400
+    behind = np.maximum(said[~matches.is_skipped].max(initial=said.min()) - said, 0) / 86_400
     recent = (1 if parsed.wants_latest else 0.1) * _nearness(behind)
     is_apt = aptness >= _APT
     if (parsed.wants_latest or parsed.wants_earliest) and not parsed.speakers and is_apt.any():
@@ -108,7 +110,7 @@ def _nearness(days: np.ndarray) -> np.ndarray:
 
 
 def _dimensions(matches: Matches, leading: Sequence[Passage], parsed: Parsed, aptness: Matrix) -> Signals:
-    given, readings, topics = parsed.dimensions, matches.readings, set(parsed.topics)
+    given, turns, topics = parsed.dimensions, matches.turns, set(parsed.topics)
     signals = {"type": _column([parsed.types[one.record.type] if one.record else 0.2 for one in leading])}
     signals["topic"] = _column([bool(one.record and not topics.isdisjoint(one.record.tags)) for one in leading])
     if parsed.asked:
@@ -117,20 +119,20 @@ def _dimensions(matches: Matches, leading: Sequence[Passage], parsed: Parsed, ap
             matches.traits[_ANSWERED_BY[parsed.asked]] * aptness * (0.3 if parsed.asked == "reason" else 1)
         )
     if given.time:
-        signals["time"] = _column([_timely(*pair, given.time) for pair in zip(readings, leading, strict=True)])
+        signals["time"] = _column([_timely(*pair, given.time) for pair in zip(turns, leading, strict=True)])
     phrases = [given.location, given.reason, given.purpose, *(one for one in given.keywords if " " in one)]
     if wanted := [found for phrase in phrases if phrase and (found := frozenset(terms(phrase)))]:
-        held = [[phrase <= reading.counts.keys() for reading in readings] for phrase in wanted]
+        held = [[phrase <= turn.counts.keys() for turn in turns] for phrase in wanted]
         signals["phrases"] = np.mean(held, axis=0, dtype=np.float32)
     return signals
 
 
-def _timely(reading: Reading, leading: Passage, period: Period) -> float:
+def _timely(turn: AnalysedTurn, leading: Passage, period: Period) -> float:
     """When it happened outranks when it was said."""
     first, last = period.start.toordinal(), period.end.toordinal()
-    told = 0.9 ** (reading.day - last) if reading.day > last else 0.7 ** max(first - reading.day, 0)
+    told = 0.9 ** (turn.day - last) if turn.day > last else 0.7 ** max(first - turn.day, 0)
     happened = 0.0
-    for record in reading.entry.records:
+    for record in turn.entry.records:
         if event := record.dimensions.time:
             start, end = event.start.toordinal(), event.end.toordinal()
             share = max(min(end, last) - max(start, first) + 1, 0) / (end - start + 1)
@@ -142,8 +144,8 @@ def _timely(reading: Reading, leading: Passage, period: Period) -> float:
 
 def _linked(matches: Matches, lent: Matrix) -> Matrix:
     linked = np.zeros_like(lent)
-    for row in np.argsort(-lent * ~matches.is_cold, kind="stable")[:10].tolist():
-        links = (link for record in matches.readings[row].entry.records for link in record.links)
+    for row in np.argsort(-lent * ~matches.is_skipped, kind="stable")[:10].tolist():
+        links = (link for record in matches.turns[row].entry.records for link in record.links)
         for other in {matches.rows.get(turn_key_of(link.id), row) for link in links} - {row}:
             linked[other] = max(linked[other], lent[row])
     return linked

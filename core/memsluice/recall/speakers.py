@@ -7,8 +7,8 @@ from functools import lru_cache
 
 import regex
 
-from memsluice.entry import Entry
-from memsluice.recall.scope import Scope
+from memsluice.domain.entry import Entry
+from memsluice.recall.view import IndexView
 from memsluice.stores import labels
 from memsluice.stores.index import Search, Where
 from memsluice.text.terms import STOP_WORDS, terms, words
@@ -31,12 +31,12 @@ class Naming:
     end: int
 
 
-def find_speakers(text: str, scope: Scope) -> list[Naming]:
+def find_speakers(text: str, view: IndexView) -> list[Naming]:
     """In the order that the text names them."""
     candidates = _possible_names(text)
     if not candidates:
         return []
-    cast = _cast(scope.search([Search(_USERS, _LATEST_TURNS)]).hits[0])
+    cast = _cast(view.search([Search(_USERS, _LATEST_TURNS)]).hits[0])
     namings = [Naming(speaker, *name.span()) for name in candidates for speaker in _called(name[0], cast)]
     for speaker in filter(_UNSPACED_NAME.fullmatch, cast):
         if (at := text.find(speaker)) >= 0 and not any(one.start <= at < one.end for one in namings):
@@ -44,15 +44,15 @@ def find_speakers(text: str, scope: Scope) -> list[Naming]:
     # Who a query is about comes first in it, so only a word before the first known name is worth a second look.
     first = min((naming.start for naming in namings), default=len(text))
     if cast and (strangers := [name for name in candidates if name.end() <= first]):
-        namings += _look_up(strangers, cast, scope)
+        namings += _look_up(strangers, cast, view)
     return sorted(namings, key=lambda naming: naming.start)
 
 
-def _look_up(names: Sequence["regex.Match[str]"], cast: set[str], scope: Scope) -> Iterator[Naming]:
+def _look_up(names: Sequence["regex.Match[str]"], cast: set[str], view: IndexView) -> Iterator[Naming]:
     """Finds speakers who have been silent lately, and nicknames."""
     by_name = [Search(_USERS.having(labels.speaker(_plain(name[0]))), 1) for name in names]
     by_use = [Search(_USERS, _USES, terms=tuple(terms(name[0]))) for name in names]
-    hits = scope.search([*by_name, *by_use]).hits
+    hits = view.search([*by_name, *by_use]).hits
     for name, own, uses in zip(names, hits[: len(names)], hits[len(names) :], strict=True):
         if speaker := own[0].speaker if own else _bearer(name[0], _cast(uses) | cast, uses):
             yield Naming(speaker, *name.span())

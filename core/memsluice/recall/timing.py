@@ -5,10 +5,10 @@ from datetime import date, timedelta
 
 import regex
 
-from memsluice.recall.scope import Scope
+from memsluice.recall.view import IndexView
 from memsluice.stores import labels
 from memsluice.stores.index import Search, Where
-from memsluice.text.dates import Found, find_period
+from memsluice.text.dates import DateMention, find_period
 from memsluice.text.periods import moved
 from memsluice_schemas.memories import Period
 
@@ -19,24 +19,24 @@ _SIDE = regex.compile(
 )
 
 
-def period_in(text: str, scope: Scope) -> Found | None:
-    found = find_period(text, scope.now, query=True)
-    if not found or not found.yearly or scope.is_anchored or found.period.start > scope.now.date():
+def period_in(text: str, view: IndexView) -> DateMention | None:
+    found = find_period(text, view.now, query=True)
+    if not found or not found.yearly or view.is_anchored or found.period.start > view.now.date():
         return found
-    return replace(found, period=_latest_remembered(found.period, scope))
+    return replace(found, period=_latest_remembered(found.period, view))
 
 
-def _latest_remembered(period: Period, scope: Scope) -> Period:
+def _latest_remembered(period: Period, view: IndexView) -> Period:
     """ "In March" is the latest March of which memory holds anything."""
     yearly = [
         period.model_copy(update={"start": moved(period.start, "year", -back), "end": moved(period.end, "year", -back)})
         for back in range(_YEARS_BACK)
     ]
-    found = scope.search([Search(Where(during=one).having(*labels.KEPT), 1) for one in yearly])
+    found = view.search([Search(Where(during=one).having(*labels.KEPT), 1) for one in yearly])
     return next((one for one, hits in zip(yearly, found.hits, strict=True) if hits), period)
 
 
-def on_its_side(text: str, found: Found, today: date) -> Period:
+def on_its_side(text: str, found: DateMention, today: date) -> Period:
     """ "Before March" and "after March" leave March out."""
     period, side = found.period, _SIDE.match(text, 0, found.start)
     if not side or not 1000 < period.start.year <= period.end.year < 9000:

@@ -6,12 +6,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from memsluice.identity import turn_key_of
+from memsluice.domain.identity import turn_key_of
 from memsluice.recall.matching import Matches
-from memsluice.recall.passages import Passage, Reading
+from memsluice.recall.passages import AnalysedTurn, Passage
 from memsluice.recall.ranking import Ranking
-from memsluice.recall.scope import Scope
-from memsluice.vectors import Matrix
+from memsluice.recall.view import IndexView
+from memsluice.support.vectors import Matrix
 
 # For each point that a turn scores below the best, it must be this much more like the query to be shown.
 _COSINE_PER_POINT = 0.06
@@ -40,7 +40,7 @@ class Excerpt:
     """Passages of one turn that are all current or all superseded, the most valuable first."""
 
     row: int
-    reading: Reading
+    turn: AnalysedTurn
     passages: list[Passage]
     score: float
     priority: float
@@ -68,7 +68,7 @@ def relevant_rows(ranking: Ranking, allowed: np.ndarray) -> np.ndarray:
     return np.asarray(rows[scores[rows] >= scores[rows].max(initial=-np.inf) - _WIDEST_GAP])
 
 
-def excerpts_of(ranking: Ranking, rows: np.ndarray, scope: Scope, budget: int) -> Iterator[Excerpt]:
+def excerpts_of(ranking: Ranking, rows: np.ndarray, view: IndexView, budget: int) -> Iterator[Excerpt]:
     """Best first, by their chance of holding the answer for each word."""
     if not len(rows):
         return
@@ -87,12 +87,12 @@ def excerpts_of(ranking: Ranking, rows: np.ndarray, scope: Scope, budget: int) -
 
     def excerpts(row: int) -> list[Excerpt]:
         """One of the turn's current passages, and one of its superseded."""
-        reading, start = matches.readings[row], int(matches.starts[row])
+        turn, start = matches.turns[row], int(matches.starts[row])
         groups: dict[bool, list[Passage]] = {}
-        for position in np.argsort(-shares[start : start + len(reading.passages)], kind="stable").tolist():
-            passage = reading.passages[position]
-            if scope.shows(passage.record) and (not groups or is_worth_it[start + position]):
-                ended = bool(passage.record and passage.record.superseded_at(scope.as_of))
+        for position in np.argsort(-shares[start : start + len(turn.passages)], kind="stable").tolist():
+            passage = turn.passages[position]
+            if view.shows(passage.record) and (not groups or is_worth_it[start + position]):
+                ended = bool(passage.record and passage.record.superseded_at(view.as_of))
                 groups.setdefault(ended, []).append(passage)
         score, priority = float(scores[row]), float(priorities[row])
         allowance, burst = 0.15 + 0.6 * float(chances[row]), (before[row], after[row])
@@ -100,17 +100,17 @@ def excerpts_of(ranking: Ranking, rows: np.ndarray, scope: Scope, budget: int) -
         for ended, passages in groups.items():
             # A second group is not what the turn was found for.
             penalty = _SUPERSEDED_PENALTY * ended + _ASIDE_PENALTY * len(found)
-            found.append(Excerpt(row, reading, passages, score, priority - penalty, allowance, ended, burst))
+            found.append(Excerpt(row, turn, passages, score, priority - penalty, allowance, ended, burst))
         return found
 
     def by_priority(excerpt: Excerpt) -> float:
         return -excerpt.priority
 
     ordered = rows[np.argsort(-priorities[rows], kind="stable")].tolist()
-    changed = [excerpt for row in ordered if matches.readings[row].has_ended for excerpt in excerpts(row)]
-    changed = sorted([*_successors(changed, matches, scope), *changed], key=by_priority)
+    changed = [excerpt for row in ordered if matches.turns[row].has_ended for excerpt in excerpts(row)]
+    changed = sorted([*_successors(changed, matches, view), *changed], key=by_priority)
     # The budget is full long before the last row, so the rest are made as they are needed.
-    settled = (excerpt for row in ordered if not matches.readings[row].has_ended for excerpt in excerpts(row))
+    settled = (excerpt for row in ordered if not matches.turns[row].has_ended for excerpt in excerpts(row))
     yield from _current_first(heapq.merge(changed, settled, key=by_priority))
 
 
@@ -139,19 +139,19 @@ def _passage_shares(matches: Matches) -> Matrix:
     return shares
 
 
-def _successors(excerpts: list[Excerpt], matches: Matches, scope: Scope) -> list[Excerpt]:
+def _successors(excerpts: list[Excerpt], matches: Matches, view: IndexView) -> list[Excerpt]:
     """What replaced each superseded fact, placed ahead of it however little it resembles the query."""
     ahead: list[Excerpt] = []
     for excerpt in excerpts:
         for passage in excerpt.passages if excerpt.is_superseded else ():
             record, priority, seen = passage.record, excerpt.priority + _SUPERSEDED_PENALTY + 0.01, set()
-            while record and record.superseded_by and record.superseded_at(scope.as_of) and record.id not in seen:
+            while record and record.superseded_by and record.superseded_at(view.as_of) and record.id not in seen:
                 seen.add(record.id)
                 successor = record.superseded_by.id
                 row = matches.rows.get(turn_key_of(successor))
-                passages = matches.readings[row].passages if row is not None else ()
+                passages = matches.turns[row].passages if row is not None else ()
                 stating = [one for one in passages if one.record and one.record.id == successor]
                 record = stating[0].record if stating else None
-                if row is not None and record and scope.shows(record) and not record.superseded_at(scope.as_of):
-                    ahead.append(Excerpt(row, matches.readings[row], stating, excerpt.score, priority))
+                if row is not None and record and view.shows(record) and not record.superseded_at(view.as_of):
+                    ahead.append(Excerpt(row, matches.turns[row], stating, excerpt.score, priority))
     return ahead

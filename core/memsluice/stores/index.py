@@ -5,36 +5,27 @@ Every method raises Unavailable when the store cannot answer. None reports an ou
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from datetime import UTC, datetime, time, timedelta
+from datetime import UTC, datetime, time
 from typing import Protocol
 
 from tenacity import retry, retry_if_exception_type, stop_after_attempt, wait_random
 
-from memsluice.entry import Entry
+from memsluice.domain.entry import Entry, Position
+from memsluice.domain.identity import Subject
 from memsluice.errors import WriteConflict
-from memsluice.identity import Subject
+from memsluice.support.clock import microseconds
 from memsluice_schemas.memories import Period
 from memsluice_schemas.turns import Work
 
-# Where an entry stands in a listing: when it was said in microseconds, its sequence, and its key.
-Position = tuple[int, int, str]
 Address = tuple[Subject, str]
 
 _PAGE = 500
-
-
-def microseconds(instant: datetime) -> int:
-    return (instant - datetime(1970, 1, 1, tzinfo=UTC)) // timedelta(microseconds=1)
 
 
 def said_within(period: Period) -> tuple[int, int]:
     """The period's first and last microsecond, by UTC."""
     first, last = datetime.combine(period.start, time.min, UTC), datetime.combine(period.end, time.max, UTC)
     return microseconds(first), microseconds(last)
-
-
-def position_of(entry: Entry) -> Position:
-    return microseconds(entry.time), entry.sequence, entry.key
 
 
 @dataclass(frozen=True)
@@ -65,7 +56,7 @@ class Search:
 
 
 @dataclass(frozen=True)
-class Found:
+class SearchResult:
     hits: list[list[Entry]]
     """For each search, its entries, best first."""
     total: int = 0
@@ -74,7 +65,7 @@ class Found:
 
 
 @dataclass(frozen=True)
-class Census:
+class TermStatistics:
     """Asks how common some terms are among the subject's entries that match."""
 
     where: Where
@@ -95,8 +86,12 @@ class Index(Protocol):
         """
 
     def search(
-        self, subject: Subject, searches: Sequence[Search], census: Census | None = None, timeout: float | None = None
-    ) -> Found:
+        self,
+        subject: Subject,
+        searches: Sequence[Search],
+        statistics: TermStatistics | None = None,
+        timeout: float | None = None,
+    ) -> SearchResult:
         """Run all the searches in one round trip."""
 
     def page(
@@ -129,7 +124,7 @@ def scan(
         yield from entries
         if len(entries) < _PAGE:
             return
-        after = position_of(entries[-1])
+        after = entries[-1].order
 
 
 def scan_subjects(index: Index, where: Where = Where(), tenant: str | None = None) -> Iterator[Subject]:

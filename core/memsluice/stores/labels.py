@@ -6,8 +6,8 @@ which keeps users' metadata keys out of the OpenSearch mapping.
 
 from typing import Any
 
-from memsluice.entry import Entry
-from memsluice.identity import digest
+from memsluice.domain.entry import Entry
+from memsluice.domain.identity import digest
 from memsluice.text.terms import terms, words
 from memsluice_schemas.memories import MemoryStatus, MemoryType
 from memsluice_schemas.turns import Route, Work

@@ -9,14 +9,14 @@ import redis
 from redis.backoff import NoBackoff
 from redis.retry import Retry
 
+from memsluice.domain.gate_state import MAX_DECISIONS, MAX_NOTES, MAX_SKIPPED_TURNS
+from memsluice.domain.identity import Subject
 from memsluice.errors import Misconfigured, Unavailable, WriteConflict
-from memsluice.gate.state import MAX_DECISIONS, MAX_NOTES, MAX_SHADOW_TURNS
-from memsluice.identity import Subject
 from memsluice.settings import Settings
-from memsluice.stores.state import Checkout, Routed, ShadowTurn, parse_state
+from memsluice.stores.state import Routed, SkippedTurn, StateTransaction, parse_state
 
 _PARTS = ("head", "notes", "shadow", "routed", "routed-order")
-_SHADOW_TIMEOUT_SECONDS = 0.5
+_READ_TIMEOUT_SECONDS = 0.5
 
 # Scripts are not rolled back, so the only check comes before the first write.
 _COMMIT = f"""
@@ -40,7 +40,7 @@ each(function(name, i) names[i] = name; redis.call('RPUSH', order, name) end)
 each(function(body, i) redis.call('HSET', routed, names[i], body) end)
 
 redis.call('LTRIM', notes, -{MAX_NOTES}, -1)
-redis.call('LTRIM', shadow, -{MAX_SHADOW_TURNS}, -1)
+redis.call('LTRIM', shadow, -{MAX_SKIPPED_TURNS}, -1)
 while redis.call('LLEN', order) > {MAX_DECISIONS} do redis.call('HDEL', routed, redis.call('LPOP', order)) end
 for _, key in ipairs(KEYS) do redis.call('EXPIRE', key, ttl) end
 return 1
@@ -83,46 +83,53 @@ class RedisStateStore:
         self._namespace = settings.namespace
         self._ttl = _lifetime(settings)
         self._redis = _connect(settings, 10)
-        self._impatient = _connect(settings, min(_SHADOW_TIMEOUT_SECONDS, settings.recall_deadline_seconds / 4))
+        self._impatient = _connect(settings, min(_READ_TIMEOUT_SECONDS, settings.recall_deadline_seconds / 4))
         self._commit = self._redis.register_script(_COMMIT)
 
     def keys(self, subject: Subject) -> list[str]:
         return [f"{self._namespace}:v1:{{{subject.key}}}:{part}" for part in _PARTS]
 
-    def load(self, deliveries: Mapping[Subject, Sequence[str]]) -> list[Checkout]:
+    def load(self, deliveries: Mapping[Subject, Sequence[str]]) -> list[StateTransaction]:
         with _outages(), self._redis.pipeline() as pipeline:
             for subject, names in deliveries.items():
                 head, notes, _, routed, _ = self.keys(subject)
                 pipeline.hmget(head, ["version", "summary"]).lrange(notes, 0, -1).hmget(routed, names)
             replies = iter(pipeline.execute())
-        checkouts = []
+        transactions = []
         for subject, names in deliveries.items():
             (version, summary), notes, bodies = next(replies), next(replies), next(replies)
             found = {name: Routed.model_validate_json(body) for name, body in zip(names, bodies, strict=True) if body}
-            checkouts.append(Checkout(subject, (version or b"").decode(), parse_state(summary, notes), found))
-        return checkouts
+            transactions.append(
+                StateTransaction(subject, (version or b"").decode(), parse_state(summary, notes), found)
+            )
+        return transactions
 
-    def commit(self, checkouts: Sequence[Checkout]) -> None:
+    def commit(self, transactions: Sequence[StateTransaction]) -> None:
         with _outages(), self._redis.pipeline(transaction=False) as pipeline:
-            for checkout in checkouts:
-                assert checkout.state is not None
-                arguments = [checkout.version, uuid.uuid4().hex, checkout.state.summary.model_dump_json(), self._ttl]
+            for transaction in transactions:
+                assert transaction.state is not None
+                arguments = [
+                    transaction.version,
+                    uuid.uuid4().hex,
+                    transaction.state.summary.model_dump_json(),
+                    self._ttl,
+                ]
                 for items in (
-                    [note.model_dump_json() for note in checkout.state.new_notes],
-                    [turn.model_dump_json() for turn in checkout.new_shadow],
-                    list(checkout.newly_routed),
-                    [routed.model_dump_json() for routed in checkout.newly_routed.values()],
+                    [note.model_dump_json() for note in transaction.state.new_notes],
+                    [turn.model_dump_json() for turn in transaction.new_skipped],
+                    list(transaction.newly_routed),
+                    [routed.model_dump_json() for routed in transaction.newly_routed.values()],
                 ):
                     arguments += [len(items), *items]
-                self._commit(self.keys(checkout.subject), arguments, client=pipeline)
+                self._commit(self.keys(transaction.subject), arguments, client=pipeline)
             if not all(pipeline.execute()):
                 raise WriteConflict("another critic changed the subject's state")
 
-    def shadow(self, subject: Subject) -> list[ShadowTurn]:
+    def skipped(self, subject: Subject) -> list[SkippedTurn]:
         _, _, shadow, _, _ = self.keys(subject)
         with _outages():
             bodies = self._impatient.lrange(shadow, 0, -1)
-        return [ShadowTurn.model_validate_json(body) for body in bodies]
+        return [SkippedTurn.model_validate_json(body) for body in bodies]
 
     def erase(self, subject: Subject) -> None:
         keys = self.keys(subject)

@@ -4,8 +4,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Protocol
 
-from memsluice.gate.state import GateState, Note, Summary
-from memsluice.identity import Subject
+from memsluice.domain.gate_state import GateState, Note, Summary
+from memsluice.domain.identity import Subject
 from memsluice_schemas.fields import Model
 from memsluice_schemas.turns import Decision
 
@@ -18,8 +18,8 @@ class Routed(Model):
     before: tuple[str, ...]
 
 
-class ShadowTurn(Model):
-    """A skipped turn. Its words are in the cold archive; only here can it be found by meaning."""
+class SkippedTurn(Model):
+    """A skipped turn. Its words are in the index; only here can it be found by meaning."""
 
     key: str
     vector: bytes
@@ -27,7 +27,7 @@ class ShadowTurn(Model):
 
 
 @dataclass
-class Checkout:
+class StateTransaction:
     """One subject's state, from `load` to `commit`."""
 
     subject: Subject
@@ -35,7 +35,7 @@ class Checkout:
     state: GateState | None
     routed: dict[str, Routed]
     newly_routed: dict[str, Routed] = field(default_factory=dict)
-    new_shadow: list[ShadowTurn] = field(default_factory=list)
+    new_skipped: list[SkippedTurn] = field(default_factory=list)
 
 
 def parse_state(summary: str | bytes | None, notes: Sequence[str | bytes]) -> GateState | None:
@@ -45,16 +45,16 @@ def parse_state(summary: str | bytes | None, notes: Sequence[str | bytes]) -> Ga
 
 
 class StateStore(Protocol):
-    def load(self, deliveries: Mapping[Subject, Sequence[str]]) -> list[Checkout]:
+    def load(self, deliveries: Mapping[Subject, Sequence[str]]) -> list[StateTransaction]:
         """Each subject's state, with what was decided for any of these deliveries."""
 
-    def commit(self, checkouts: Sequence[Checkout]) -> None:
-        """Store each subject's state, decisions and shadow turns, atomically for that subject.
+    def commit(self, transactions: Sequence[StateTransaction]) -> None:
+        """Store each subject's state, decisions and skipped turns, atomically for that subject.
 
         Raises WriteConflict if a subject changed since it was loaded, which fences an evicted critic.
         """
 
-    def shadow(self, subject: Subject) -> list[ShadowTurn]: ...
+    def skipped(self, subject: Subject) -> list[SkippedTurn]: ...
 
     def erase(self, subject: Subject) -> None:
         """Drop the subject's state, and fail the commit of anyone who has it checked out."""
@@ -64,4 +64,4 @@ class StateStore(Protocol):
 
 def ping(states: StateStore) -> None:
     """Raises if the store does not answer."""
-    states.shadow(Subject("", ""))
+    states.skipped(Subject("", ""))

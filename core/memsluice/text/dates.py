@@ -36,7 +36,7 @@ _SINCE = regex.compile(r"(?<=\b(?:since|seit|depuis|desde|dal) (?:the )?)", rege
 
 
 @dataclass(frozen=True)
-class Found:
+class DateMention:
     period: Period
     start: int
     """Where the words that name it lie in the text. A preposition before them is left out."""
@@ -77,7 +77,7 @@ class _Mention:
         return replace(self, period=period, end=other.end, recurs=False, yearly=self.yearly and other.yearly)
 
 
-def find_period(text: str, anchor: datetime, *, query: bool = False, tense: Tense | None = None) -> Found | None:
+def find_period(text: str, anchor: datetime, *, query: bool = False, tense: Tense | None = None) -> DateMention | None:
     """The first time that `text` names, for someone who says it at `anchor`, in the anchor's own offset.
 
     A `query` looks back unless its verbs look ahead, and takes "two weeks ago" as a week around that day.
@@ -86,7 +86,7 @@ def find_period(text: str, anchor: datetime, *, query: bool = False, tense: Tens
     return next(iter(find_periods(text, anchor, query=query, tense=tense)), None)
 
 
-def find_periods(text: str, anchor: datetime, *, query: bool = False, tense: Tense | None = None) -> list[Found]:
+def find_periods(text: str, anchor: datetime, *, query: bool = False, tense: Tense | None = None) -> list[DateMention]:
     mentions = [_repeated(text, one) for one in _mentions(text, anchor, query, "past" if query else tense)]
     for join in (_narrowed, _beside, _range):
         mentions = _joined(text, mentions, join)
@@ -196,7 +196,7 @@ def _range(text: str, first: _Mention, last: _Mention) -> _Mention | None:
     return first.joined(last, periods.spanning(start, end)) if start and end and start.start <= end.end else None
 
 
-def _in_context(text: str, one: _Mention) -> Found | None:
+def _in_context(text: str, one: _Mention) -> DateMention | None:
     """The period as the words before it change it: "since", "two days before"."""
     period, phrase, start = one.period, one.phrase, one.start
     if period is None:
@@ -213,7 +213,7 @@ def _in_context(text: str, one: _Mention) -> Found | None:
         period = Period(start=period.start, end=phrase.today, precision=period.precision)
     elif phrase.query and period.precision == "week" and period.start == period.end:
         period = Period(start=period.start - timedelta(3), end=period.end + timedelta(3), precision="week")
-    return Found(period, start, one.end, one.yearly)
+    return DateMention(period, start, one.end, one.yearly)
 
 
 def _offset(period: Period, side: "regex.Match[str]") -> Period:

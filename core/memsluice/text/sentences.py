@@ -34,15 +34,15 @@ def split_sentences(text: str) -> list[Span]:
     """(start, end) of each sentence or independent clause. Together they hold every character but white space."""
     cuts, at = [0], 0
     for block in _BLOCK.finditer(text):
-        cuts += [*_sentence_ends(text, at, block.start()), block.start(), block.end()]
+        cuts += [*sentence_ends(text, at, block.start()), block.start(), block.end()]
         at = block.end()
-    cuts += [*_sentence_ends(text, at, len(text)), len(text)]
+    cuts += [*sentence_ends(text, at, len(text)), len(text)]
     sentences = _attach_symbols(text, [span for pair in pairwise(cuts) for span in _trimmed(text, *pair)])
     units = [unit for sentence in sentences for piece in _fitted(text, *sentence) for unit in _clauses(text, *piece)]
     return _joined(units, len(text)) if len(units) > MAX_UNITS else units
 
 
-def _sentence_ends(text: str, start: int, end: int) -> Iterator[int]:
+def sentence_ends(text: str, start: int, end: int) -> Iterator[int]:
     for boundary in _BOUNDARY.finditer(text, start, end):
         if boundary["stop"] is None or "\n" in boundary["gap"] or _ends_sentence(text, boundary):
             yield boundary.end()

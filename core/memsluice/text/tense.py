@@ -4,6 +4,8 @@ from typing import Literal
 
 import regex
 
+from memsluice.text.sentences import sentence_ends
+
 # "present" is a state, as in "my exam is on Friday". A habit, as in "I swim on Friday", has no tense.
 Tense = Literal["past", "present", "future"]
 
@@ -48,7 +50,6 @@ _HABIT = regex.compile(
     r"|annually|used to|I was born(?=(?: \w+){0,3} $)|(?:is|are) open)\b",
     regex.I,
 )
-_SENTENCE_END = regex.compile(r"[.!?]\s|\n")
 _REACH = 120
 
 
@@ -72,5 +73,7 @@ def is_habit(text: str, start: int, end: int) -> bool:
 
 
 def _sentence_around(text: str, start: int, end: int) -> tuple[str, str]:
-    before = _SENTENCE_END.split(text[max(0, start - _REACH) : start])[-1]
-    return before, _SENTENCE_END.split(text[end : end + _REACH])[0]
+    offset = max(0, start - _REACH)
+    ends = list(sentence_ends(text, offset, min(len(text), end + _REACH)))
+    opening = max((at for at in ends if at <= start), default=offset)
+    return text[opening:start], text[end : min((at for at in ends if at >= end), default=end + _REACH)]

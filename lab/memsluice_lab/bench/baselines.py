@@ -10,9 +10,9 @@ from tempfile import TemporaryDirectory
 
 import numpy as np
 
-from memsluice import vectors
 from memsluice.models import encoder
 from memsluice.settings import DEFAULT_ENCODER
+from memsluice.support import vectors
 from memsluice.text import terms
 from memsluice_lab.bench import context, mem0_baseline
 from memsluice_lab.bench.cache import digest, digest_files, versions

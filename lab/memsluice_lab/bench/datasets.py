@@ -12,7 +12,7 @@ from typing import Any
 
 from pydantic import ValidationError, field_validator
 
-from memsluice.arrivals import protected
+from memsluice.domain.arrivals import protected
 from memsluice.errors import InvalidInput
 from memsluice.importers import BadRecord, ReadOptions, json_lines, read_turns
 from memsluice_schemas.fields import Identifier, Instant, QueryText, Request, describe

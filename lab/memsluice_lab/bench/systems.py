@@ -7,7 +7,7 @@ from typing import Protocol
 
 from pydantic import BaseModel
 
-from memsluice import metrics
+from memsluice.support import metrics
 from memsluice_lab.bench.context import Hit
 from memsluice_lab.bench.datasets import Conversation, Question
 

@@ -13,8 +13,8 @@ from peft import LoraConfig
 from transformers import AutoModelForCausalLM, AutoTokenizer, PrinterCallback, TrainerCallback, set_seed
 from trl import SFTConfig, SFTTrainer
 
-from memsluice.chunks import chunks
 from memsluice.errors import InvalidInput
+from memsluice.support.chunks import chunks
 from memsluice_lab.extractor.windows import Labelled
 
 MAX_TOKENS = 12_288

@@ -9,7 +9,7 @@ from typing import Any, Literal, TypeVar
 
 from pydantic import AwareDatetime, Field, ValidationError
 
-from memsluice.entry import Entry
+from memsluice.domain.entry import Entry
 from memsluice.errors import InvalidInput
 from memsluice.extract.prompt import INSTRUCTIONS, ExtractedRecord, Extraction, Part, prompt_data
 from memsluice.importers import BadRecord, json_lines

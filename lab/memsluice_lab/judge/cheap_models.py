@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from memsluice.evolve.screen import bag_of_words, overlap
+from memsluice.models.screen import bag_of_words, overlap
 from memsluice.models.weights import Weights
 from memsluice.text.terms import terms, words
 from memsluice_lab.judge.augment import Rewriter
@@ -58,7 +58,7 @@ def _screen_pairs(corpus: Corpus, lookalikes: list[Pair]) -> list[Pair]:
 
 
 def _logits(weights: dict[str, Any], vectors: Any, bags: Any, overlaps: Any) -> Any:
-    """`memsluice.evolve.screen.pair_scores` before its softmax, with dropout. Inputs hold a batch of both sides."""
+    """`memsluice.models.screen.pair_scores` before its softmax, with dropout. Inputs hold a batch of both sides."""
     import torch
 
     cosine = (vectors[0] * vectors[1]).sum(1, keepdim=True)

@@ -6,12 +6,12 @@ from typing import Any
 
 import numpy as np
 
+from memsluice.domain.verdicts import Statement
 from memsluice.evolve.judge import ADAPTER, LocalJudge
-from memsluice.evolve.screen import pair_scores
-from memsluice.evolve.verdicts import Statement
 from memsluice.gate.policy import CONFLICT_FROM
 from memsluice.models.cross_encoder import cross_encoder
-from memsluice.vectors import Matrix, softmax
+from memsluice.models.screen import pair_scores
+from memsluice.support.vectors import Matrix, softmax
 from memsluice_lab.judge.corpus import Vectors
 from memsluice_lab.judge.teacher import NliModel
 from memsluice_lab.pairs.groups import VERDICTS, written_groups

@@ -6,7 +6,7 @@ from random import Random
 import numpy as np
 
 from memsluice.models.encoder import minilm
-from memsluice.vectors import Matrix, unpack
+from memsluice.support.vectors import Matrix, unpack
 from memsluice_lab.judge.augment import Rewriter, implied_pairs
 from memsluice_lab.judge.templates import template_groups
 from memsluice_lab.pairs.groups import DATA, Group, Pair, is_held_out, written_groups

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from memsluice.vectors import Matrix
+from memsluice.support.vectors import Matrix
 from memsluice_lab.pairs.fitting import batches_by_length, fit
 from memsluice_lab.pairs.groups import VERDICTS, Pair
 

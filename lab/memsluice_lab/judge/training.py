@@ -1,7 +1,7 @@
 """Trains the judge: first on the written pairs, then also on pairs that a larger model has labelled."""
 
 from memsluice.models.weights import Weights
-from memsluice.vectors import softmax
+from memsluice.support.vectors import softmax
 from memsluice_lab.judge.corpus import Corpus
 from memsluice_lab.judge.teacher import NliModel
 from memsluice_lab.pairs.adapter import Lesson, lessons_of, train_adapter

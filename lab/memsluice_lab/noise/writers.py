@@ -7,7 +7,7 @@ from importlib.resources import files
 
 from pydantic import BaseModel
 
-from memsluice.arrivals import protected
+from memsluice.domain.arrivals import protected
 from memsluice_lab.bench.readers import Endpoint
 from memsluice_lab.noise.inject import Kind
 from memsluice_schemas.turns import Turn

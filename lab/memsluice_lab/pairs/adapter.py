@@ -9,7 +9,7 @@ import numpy as np
 from memsluice.models.cross_encoder import MAX_TOKENS, base_model
 from memsluice.models.encoder import minilm_tokenizer
 from memsluice.models.weights import Weights
-from memsluice.vectors import Matrix
+from memsluice.support.vectors import Matrix
 from memsluice_lab.pairs.fitting import batches_by_length, fit
 from memsluice_lab.pairs.groups import Pair
 

@@ -6,7 +6,7 @@ from random import Random
 from statistics import mean
 from typing import Any
 
-from memsluice.chunks import chunks
+from memsluice.support.chunks import chunks
 
 _BATCH = 32
 

@@ -22,9 +22,9 @@ def tune_recall(
     out: Out = None,
 ) -> None:
     """Choose the ranking weights, on conversations as they are and split into bursts of short messages."""
-    from memsluice.bulk import ingest
-    from memsluice.engine import open_engine
+    from memsluice.engine.operations import open_engine
     from memsluice.recall.learned import FOLDER
+    from memsluice.sdk.bulk import ingest
     from memsluice.settings import load_settings
     from memsluice_lab.bench.datasets import read_locomo
     from memsluice_lab.recall.fitting import save_linear

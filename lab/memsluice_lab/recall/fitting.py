@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from memsluice.models.weights import FORMAT
-from memsluice.vectors import softmax
+from memsluice.support.vectors import softmax
 
 Array = NDArray[Any]
 _FOLDS = 5

@@ -8,13 +8,13 @@ from pathlib import Path
 
 import numpy as np
 
-from memsluice.bulk import ingest
-from memsluice.engine import open_engine
-from memsluice.identity import Subject
+from memsluice.domain.identity import Subject
+from memsluice.engine.operations import open_engine
 from memsluice.models.encoder import Encoder
 from memsluice.models.weights import save_weights
 from memsluice.recall.confidence import evidence_of
 from memsluice.recall.learned import INTENTS, intent_features
+from memsluice.sdk.bulk import ingest
 from memsluice.settings import Settings
 from memsluice_lab.recall.fitting import Array, fit_choices, fit_classes, held_out_chances, save_linear
 from memsluice_lab.utility.examples import own_examples

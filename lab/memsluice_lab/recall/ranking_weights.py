@@ -7,8 +7,8 @@ from datetime import timedelta
 
 import numpy as np
 
-from memsluice.engine import Engine
-from memsluice.identity import Subject
+from memsluice.domain.identity import Subject
+from memsluice.engine.operations import Engine
 from memsluice.text.terms import terms
 from memsluice_lab.bench.datasets import Conversation
 from memsluice_lab.recall.fitting import Array, fit_choices
@@ -74,9 +74,9 @@ def ask(engine: Engine, conversation: Conversation) -> list[Asked]:
         query = Query(user_id=conversation.id, query=question.question, now=question.now, max_tokens=2000)
         ranking = engine.runtime.recaller.inquire(Subject(engine.tenant, conversation.id), query).ranking
         if ranking and question.evidence:
-            kept = ~ranking.matches.is_cold
+            kept = ~ranking.matches.is_skipped
             signals = np.array([ranking.signals.get(name, np.zeros(len(kept))) for name in PRIOR]).T
-            targets = np.array([reading.entry.id in question.evidence for reading in ranking.matches.readings])
+            targets = np.array([turn.entry.id in question.evidence for turn in ranking.matches.turns])
             asked.append(Asked(signals[kept], targets[kept] / len(question.evidence)))
     return asked
 

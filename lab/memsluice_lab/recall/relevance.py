@@ -11,7 +11,7 @@ from memsluice.models.weights import Weights
 from memsluice.recall.parsing import in_first_person
 from memsluice.recall.relevance import LABELS
 from memsluice.recall.speakers import Naming
-from memsluice.vectors import unpack
+from memsluice.support.vectors import unpack
 from memsluice_lab.pairs.adapter import lessons_of, train_adapter
 from memsluice_lab.pairs.groups import Group, Pair, written_groups
 

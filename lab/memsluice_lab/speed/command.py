@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from memsluice.runtime import require_cluster
+from memsluice.engine.runtime import require_cluster
 from memsluice.settings import load_settings
 from memsluice_lab.extras import require
 

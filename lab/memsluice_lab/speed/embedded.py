@@ -6,9 +6,9 @@ import sys
 from collections.abc import Iterator
 from statistics import median
 
-from memsluice import bulk
 from memsluice.models.encoder import minilm
-from memsluice.sdk import Memory
+from memsluice.sdk import bulk
+from memsluice.sdk.memory import Memory
 from memsluice.settings import load_settings
 from memsluice.text.sentences import split_sentences
 from memsluice_lab.bench.mem0_baseline import minilm_folder, open_mem0

@@ -9,13 +9,14 @@ from itertools import groupby, zip_longest
 
 import psutil
 
-from memsluice import bulk
-from memsluice.arrivals import Arrival, arrive, as_message, now
-from memsluice.chunks import chunks
-from memsluice.engine import Engine, open_engine
-from memsluice.kafka.sender import Sender
-from memsluice.sdk import Client
+from memsluice.domain.arrivals import Arrival, arrive, as_message
+from memsluice.engine.operations import Engine, open_engine
+from memsluice.ingest.kafka.sender import Sender
+from memsluice.sdk import bulk
+from memsluice.sdk.memory import Client
 from memsluice.stores.index import Where
+from memsluice.support.chunks import chunks
+from memsluice.support.clock import now
 from memsluice_lab.deployment import Deployment
 from memsluice_lab.speed.measuring import Figure, Workload, milliseconds_each, p95, seconds, wait_until
 from memsluice_schemas.turns import Turn
@@ -49,7 +50,7 @@ class Feeder:
         """Until all are searchable and consolidated, which is what the embedded rate includes."""
         self.publish(turns)
         self.wait_searchable()
-        bulk.consolidate(self.engine, list({turn.user_id for turn in turns}))
+        bulk.await_consolidation(self.engine, list({turn.user_id for turn in turns}))
 
     def close(self) -> None:
         self._sender.close()

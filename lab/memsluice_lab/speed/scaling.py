@@ -6,9 +6,9 @@ from contextlib import closing
 from itertools import count, islice
 from typing import Any
 
-from memsluice.identity import Subject
-from memsluice.kafka.admin import Admin
-from memsluice.kafka.connection import partition_of
+from memsluice.domain.identity import Subject
+from memsluice.ingest.kafka.admin import Admin
+from memsluice.ingest.kafka.connection import partition_of
 from memsluice.stores import labels
 from memsluice.stores.index import Where
 from memsluice_lab import scripted_answers

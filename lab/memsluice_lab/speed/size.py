@@ -7,15 +7,15 @@ from itertools import cycle, islice
 
 import numpy as np
 
-from memsluice.chunks import chunks
-from memsluice.entry import Entry
-from memsluice.identity import Subject
-from memsluice.sdk import Client
+from memsluice.domain.entry import Entry
+from memsluice.domain.identity import Subject
+from memsluice.sdk.memory import Client
 from memsluice.stores.index import Where
 from memsluice.stores.opensearch.connection import Connection, lines
 from memsluice.stores.opensearch.index import OpenSearchIndex
 from memsluice.stores.opensearch.mapping import document, entries_alias
-from memsluice.vectors import pack
+from memsluice.support.chunks import chunks
+from memsluice.support.vectors import pack
 from memsluice_lab.deployment import Deployment
 from memsluice_lab.speed.measuring import Figure, Workload, milliseconds_each, p95, wait_until
 from memsluice_schemas.messages import Sentence

@@ -4,7 +4,7 @@ import random
 from collections.abc import Sequence
 from dataclasses import replace
 
-from memsluice.gate.features import SHORT_ANSWER_WORDS, question_in, tokens
+from memsluice.models.utility.features import SHORT_ANSWER_WORDS, question_in, tokens
 from memsluice_lab.utility.examples import Example
 
 _OPENERS = (

@@ -10,11 +10,12 @@ from statistics import mean, median
 from tempfile import TemporaryDirectory
 from typing import Any
 
-from memsluice.arrivals import Arrival, arrive, now
+from memsluice.domain.arrivals import Arrival, arrive
+from memsluice.domain.identity import Subject
+from memsluice.engine.runtime import Runtime, embedded_runtime
 from memsluice.errors import Misconfigured
-from memsluice.identity import Subject
-from memsluice.runtime import Runtime, embedded_runtime
 from memsluice.settings import load_settings
+from memsluice.support.clock import now
 from memsluice_lab.utility.examples import own_examples
 from memsluice_schemas.fields import DEFAULT_TENANT
 from memsluice_schemas.messages import TurnMessage

@@ -17,8 +17,8 @@ def train_gate(
     out: Annotated[Path | None, typer.Option(dir_okay=False, help="Default: replace the shipped weights.")] = None,
 ) -> None:
     """Rebuild the utility classifier, and print its figures on held-out turns."""
-    from memsluice.gate.classifier import SHIPPED_WEIGHTS
     from memsluice.models.encoder import minilm
+    from memsluice.models.utility.classifier import SHIPPED_WEIGHTS
     from memsluice.settings import load_settings
     from memsluice_lab.utility.examples import own_examples, statement_examples
     from memsluice_lab.utility.public import memora_examples, persona_examples

@@ -9,13 +9,13 @@ from typing import Any
 
 from pydantic import ValidationError
 
-from memsluice.chunks import chunks
 from memsluice.errors import InvalidInput
-from memsluice.gate.classifier import Classifier, shipped_classifier
-from memsluice.gate.labels import LABELS
 from memsluice.gate.llm_judge import MAX_CALL_CHARS, MAX_CALL_TURNS, rate
 from memsluice.models.encoder import Encoder
 from memsluice.models.llm import LanguageModel
+from memsluice.models.utility.classifier import Classifier, shipped_classifier
+from memsluice.models.utility.labels import LABELS
+from memsluice.support.chunks import chunks
 from memsluice.text.secrets import mask
 from memsluice_lab.utility.examples import Example, own_examples
 from memsluice_lab.utility.network import fit

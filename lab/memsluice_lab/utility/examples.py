@@ -5,12 +5,12 @@ from dataclasses import dataclass
 from pathlib import Path
 from zlib import crc32
 
+from memsluice.domain.gate_state import Tail
 from memsluice.errors import InvalidInput
-from memsluice.gate.features import tokens
-from memsluice.gate.labels import CLASS_OF, LABELS
-from memsluice.gate.state import Tail
 from memsluice.gate.utility import Utterance
 from memsluice.models.encoder import Encoder
+from memsluice.models.utility.features import tokens
+from memsluice.models.utility.labels import CLASS_OF, LABELS
 from memsluice.text.sentences import split_sentences
 from memsluice_schemas.messages import Sentence
 

@@ -10,11 +10,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from memsluice.chunks import chunks
-from memsluice.gate.classifier import DIMENSIONS, Classifier, dense_inputs, sigmoid
-from memsluice.gate.features import BUCKETS, Reading
-from memsluice.gate.labels import LABELS, LASTING
-from memsluice.vectors import Matrix, softmax
+from memsluice.models.utility.classifier import DIMENSIONS, Classifier, dense_inputs, sigmoid
+from memsluice.models.utility.features import BUCKETS, SentenceFeatures
+from memsluice.models.utility.labels import LABELS, LASTING
+from memsluice.support.chunks import chunks
+from memsluice.support.vectors import Matrix, softmax
 from memsluice_lab.utility.examples import Example
 
 HIDDEN = 64
@@ -32,7 +32,7 @@ class Bag:
     """A turn's sentences, and what is known of them together."""
 
     example: Example
-    readings: list[Reading]
+    readings: list[SentenceFeatures]
 
 
 def fit(bags: Sequence[Bag], epochs: int, seed: int = 0, start_from: Classifier | None = None) -> Classifier:
@@ -108,7 +108,7 @@ class _Trainer:
         self._bucket_squares[touched] += (at_buckets**2).mean(axis=1, keepdims=True)
         model.buckets[touched] -= BUCKET_LEARNING_RATE * pace * at_buckets / np.sqrt(self._bucket_squares[touched])
 
-    def _word_counts(self, readings: Sequence[Reading]) -> tuple[np.ndarray, Matrix]:
+    def _word_counts(self, readings: Sequence[SentenceFeatures]) -> tuple[np.ndarray, Matrix]:
         """The buckets in use, and each one's weight in each sentence."""
         bags = [bag for reading in readings for bag in (reading.words, reading.asked)]
         sizes = np.array([len(bag) for bag in bags])

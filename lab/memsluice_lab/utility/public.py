@@ -9,7 +9,7 @@ import random
 from itertools import pairwise
 from pathlib import Path
 
-from memsluice.gate.features import tokens
+from memsluice.models.utility.features import tokens
 from memsluice.text.terms import terms
 from memsluice_lab.utility.examples import LASTING_LABELS, WEAK_WEIGHT, Example
 

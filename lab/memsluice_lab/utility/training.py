@@ -7,14 +7,14 @@ from typing import Any
 
 import numpy as np
 
-from memsluice.gate.classifier import Classifier
-from memsluice.gate.features import read, tokens
-from memsluice.gate.labels import CLASS_OF, LASTING
 from memsluice.gate.policy import UNSURE_SHARE
-from memsluice.gate.utility import LocalJudge
+from memsluice.gate.utility import LocalUtilityJudge
 from memsluice.models.encoder import Encoder
+from memsluice.models.utility.classifier import Classifier
+from memsluice.models.utility.features import read, tokens
+from memsluice.models.utility.labels import CLASS_OF, LASTING
 from memsluice.settings import Settings
-from memsluice.vectors import softmax
+from memsluice.support.vectors import softmax
 from memsluice_lab.utility.augment import variations
 from memsluice_lab.utility.examples import Example, utterances
 from memsluice_lab.utility.network import Bag, fit
@@ -77,7 +77,7 @@ def with_temperature(classifier: Classifier, temperature: float) -> Classifier:
 
 def agreement(classifier: Classifier, examples: Sequence[Example], encoder: Encoder) -> dict[str, float | None]:
     """How the classifier's calls, at the default threshold, agree with the examples' labels."""
-    assessments = LocalJudge(classifier, encoder).assess(utterances(examples, encoder))
+    assessments = LocalUtilityJudge(classifier, encoder).assess(utterances(examples, encoder))
     pairs = list(zip(examples, assessments, strict=True))
     kept = [(example.lasting, one.worth >= _KEEP_FROM or one.unknown_language) for example, one in pairs]
     # Expected calibration error, over five bins of worth.

@@ -9,7 +9,7 @@ from urllib.parse import urlsplit
 from fastapi import Depends, HTTPException, Request
 from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
 
-from memsluice.engine import Engine
+from memsluice.engine.operations import Engine
 from memsluice.errors import Forbidden
 from memsluice_service.keys import ApiKey, Keys, Scope
 

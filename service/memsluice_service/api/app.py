@@ -9,9 +9,9 @@ from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from memsluice import metrics
-from memsluice.engine import Engine
+from memsluice.engine.operations import Engine
 from memsluice.errors import STATUS_CODES, MemsluiceError, Unavailable
+from memsluice.support import metrics
 from memsluice_schemas.api import Problem
 from memsluice_schemas.fields import describe_problems
 from memsluice_service import inspector

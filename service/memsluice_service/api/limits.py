@@ -11,9 +11,9 @@ from cachetools import LRUCache
 from starlette.exceptions import HTTPException
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from memsluice import metrics
+from memsluice.domain.identity import Subject
 from memsluice.errors import Throttled, Unavailable
-from memsluice.identity import Subject
+from memsluice.support import metrics
 from memsluice_schemas.fields import MAX_BODY_BYTES
 
 Returned = TypeVar("Returned")

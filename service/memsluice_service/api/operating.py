@@ -3,7 +3,7 @@
 from fastapi import APIRouter, Request, Response
 from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 
-from memsluice.engine import Engine
+from memsluice.engine.operations import Engine
 from memsluice.errors import MemsluiceError, Unavailable
 from memsluice_schemas import api
 from memsluice_schemas.turns import Receipt

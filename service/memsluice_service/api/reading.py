@@ -68,7 +68,7 @@ def history(engine: Reader, memory: Annotated[api.MemoryRef, InUrl()]) -> list[M
 
 
 @router.get("/export", response_class=StreamingResponse, responses={200: {"content": {"application/x-ndjson": {}}}})
-def export(engine: Reader, scope: Annotated[api.Scope, InUrl()], request: Request) -> StreamingResponse:
+def export(engine: Reader, scope: Annotated[api.TenantOrUser, InUrl()], request: Request) -> StreamingResponse:
     """Everything stored, as JSON Lines that close with an `end` row. A whole tenant needs an admin key."""
     if scope.user_id is None:
         require(request.state.key, "admin")

@@ -6,11 +6,11 @@ from contextlib import closing, suppress
 
 import uvicorn
 
-from memsluice import logs
-from memsluice.engine import open_engine
+from memsluice.engine.inline import InlinePipeline
+from memsluice.engine.operations import open_engine
 from memsluice.errors import Misconfigured, Unavailable
-from memsluice.pipeline import InlinePipeline
 from memsluice.settings import Settings
+from memsluice.support import logs
 from memsluice_service.api.access import is_loopback
 from memsluice_service.api.app import Role, create_app
 

@@ -5,7 +5,7 @@ from typing import Annotated
 from fastapi import APIRouter, Request, Response
 from fastapi import Query as InUrl
 
-from memsluice.identity import Subject
+from memsluice.domain.identity import Subject
 from memsluice_schemas import api
 from memsluice_schemas.memories import MemoryView
 from memsluice_schemas.messages import DeadLetter
@@ -57,7 +57,7 @@ def forget_tenant(engine: Admin) -> api.Erased:
 
 
 @admin_router.delete("/erasures")
-def lift_erasure(engine: Admin, scope: Annotated[api.Scope, InUrl()]) -> api.Erased:
+def lift_erasure(engine: Admin, scope: Annotated[api.TenantOrUser, InUrl()]) -> api.Erased:
     """Let erased turns be stored again."""
     return engine.lift_erasure(scope)
 

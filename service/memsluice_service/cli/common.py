@@ -11,11 +11,11 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from memsluice.errors import InvalidInput, Misconfigured
-from memsluice.sdk import BaseMemory, connect
+from memsluice.sdk.memory import BaseMemory, connect
 from memsluice.settings import load_settings
 
 if TYPE_CHECKING:
-    from memsluice.runtime import Runtime
+    from memsluice.engine.runtime import Runtime
 
 User = Annotated[str, typer.Option("--user", "-u", help="Whose memory.")]
 OptionalUser = Annotated[str | None, typer.Option("--user", "-u", help="Whose memory.")]
@@ -29,7 +29,7 @@ def open_memory() -> BaseMemory:
 
 def open_runtime(command: str) -> "Runtime":
     """The stores themselves, for the commands that no server offers."""
-    from memsluice.runtime import cluster_runtime, embedded_runtime
+    from memsluice.engine.runtime import cluster_runtime, embedded_runtime
 
     settings = load_settings()
     if settings.opensearch_url:

@@ -7,8 +7,8 @@ from typing import Annotated
 import typer
 
 from memsluice.errors import InvalidInput
-from memsluice.messages import build
-from memsluice.sdk import all_pages
+from memsluice.sdk.memory import all_pages
+from memsluice.sdk.messages import build
 from memsluice_schemas.api import LetterRef, Paging, Replay
 from memsluice_service.cli.common import Json, Yes, confirm, open_memory, readable
 from memsluice_service.cli.output import print_json, print_table, say, warn

@@ -4,7 +4,7 @@ import json
 import tempfile
 from importlib.resources import files
 
-from memsluice.sdk import Memory
+from memsluice.sdk.memory import Memory
 from memsluice_service.cli.output import print_table, say, warn
 
 _USER = "demo"

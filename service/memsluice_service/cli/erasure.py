@@ -4,8 +4,8 @@ from typing import Annotated
 
 import typer
 
-from memsluice.messages import build
-from memsluice_schemas.api import Scope
+from memsluice.sdk.messages import build
+from memsluice_schemas.api import TenantOrUser
 from memsluice_service.cli.common import Json, OptionalUser, Yes, confirm, open_memory
 from memsluice_service.cli.output import print_json, say
 
@@ -39,7 +39,7 @@ def lift_erasure(user: OptionalUser = None, everyone: Everyone = False, yes: Yes
     """Let erased turns be stored again, by a resend, an import or a replay of the topics. Needs an admin key."""
     confirm(f"Let the erased turns of {_describe(user, everyone)} be stored again?", yes)
     with open_memory() as memory:
-        lifted = memory.backend.lift_erasure(build(Scope, user_id=user))
+        lifted = memory.backend.lift_erasure(build(TenantOrUser, user_id=user))
     say(f"{lifted.turns:,} erased turns may be stored again")
 
 

@@ -7,9 +7,9 @@ from typing import Annotated
 
 import typer
 
-from memsluice import bulk
 from memsluice.errors import InvalidInput
 from memsluice.importers import BadRecord, ReadOptions, read_turns
+from memsluice.sdk import bulk
 from memsluice_schemas.turns import Turn
 from memsluice_service.cli.common import Json, open_memory, readable
 from memsluice_service.cli.output import print_json, progress_bar, say, warn

@@ -4,8 +4,8 @@ from typing import Annotated
 
 import typer
 
-from memsluice import logs
 from memsluice.integrations.toolkit import Toolkit
+from memsluice.support import logs
 from memsluice_service.cli.common import User, open_memory
 
 

@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 
 import typer
 
-from memsluice import bulk
+from memsluice.sdk import bulk
 from memsluice_schemas.memories import MemoryType, MemoryView
 from memsluice_service.cli.common import Json, User, Yes, confirm, open_memory
 from memsluice_service.cli.output import print_json, print_table, progress_bar, say
@@ -64,7 +64,7 @@ def delete(id: Id, user: User, yes: Yes = False) -> None:
 def consolidate(user: Annotated[str | None, typer.Option("--user", "-u", help="Default: every user.")] = None) -> None:
     """Finish extraction and sweep the short-term tier now, instead of in the background."""
     with open_memory() as opened, progress_bar("consolidating"):
-        bulk.consolidate(opened.backend, opened.users() if user is None else [user])
+        bulk.await_consolidation(opened.backend, opened.users() if user is None else [user])
     say("nothing is left to consolidate")
 
 

@@ -26,7 +26,7 @@ def download() -> None:
 
 def reindex() -> None:
     """Embed everything again with MEMSLUICE_ENCODER. Reads go on meanwhile, and it resumes if interrupted."""
-    from memsluice.reindex import reindex as run
+    from memsluice.engine.reindex import reindex as run
 
     with closing(open_runtime("reindex")) as runtime, progress_bar("embedding") as advance:
         say(f"{run(runtime, advance):,} turns were embedded with {runtime.settings.encoder}")

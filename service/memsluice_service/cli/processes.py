@@ -4,7 +4,7 @@ from typing import Annotated, Literal
 
 import typer
 
-from memsluice.runtime import require_cluster
+from memsluice.engine.runtime import require_cluster
 from memsluice.settings import load_settings
 from memsluice_service.cli.output import print_table
 
@@ -27,7 +27,7 @@ def init(
 ) -> None:
     """Create the topics and the indexes. Safe to repeat."""
     settings = require_cluster(load_settings(**({"partitions": partitions} if partitions else {})))
-    from memsluice.cluster import init_cluster
+    from memsluice.engine.cluster import init_cluster
 
     print_table(("name", "detail"), init_cluster(settings).items())
 

@@ -8,10 +8,10 @@ from typing import Annotated, Any
 
 import typer
 
-from memsluice.chunks import chunks
 from memsluice.errors import InvalidInput
-from memsluice.messages import build
-from memsluice.sdk import BaseMemory
+from memsluice.sdk.memory import BaseMemory
+from memsluice.sdk.messages import build
+from memsluice.support.chunks import chunks
 from memsluice_schemas.api import QueryBatch
 from memsluice_schemas.recall import RELEVANT, Query, Result
 from memsluice_service.cli.common import Json, OptionalUser, User, open_memory, readable

@@ -3,16 +3,15 @@ from contextlib import suppress
 import pytest
 
 from memsluice import InvalidInput, Memory, NotFound, Unavailable
-from memsluice.arrivals import now
-from memsluice.background import Evolution
-from memsluice.dead_letters import ID_TAKEN, letter_for
-from memsluice.engine import Engine
-from memsluice.erase.markers import Marker
-from memsluice.identity import Subject
-from memsluice.pipeline import InlinePipeline
-from memsluice.sdk import BaseMemory
+from memsluice.domain.identity import Subject
+from memsluice.engine.inline import InlinePipeline
+from memsluice.engine.operations import Engine
+from memsluice.jobs.dead_letters import ID_TAKEN, letter_for
+from memsluice.sdk.memory import BaseMemory
 from memsluice.stores.index import scan
-from memsluice_schemas.api import Scope
+from memsluice.stores.markers import Marker
+from memsluice.support.clock import now
+from memsluice_schemas.api import TenantOrUser
 from support import arrival, everything, said, store, texts
 
 CELLO = [said("I play the cello in a Baroque quartet.", 0), said("I practise the cello every morning.", 1)]
@@ -40,7 +39,7 @@ def test_lifting_an_erasure_lets_a_backup_in_again(memory):
     memory.remember(said("I keep a tortoise."), "ana")
     backup = list(memory.export("ana"))
     memory.forget("ana")
-    assert memory.backend.lift_erasure(Scope(user_id="ana")).turns == 1
+    assert memory.backend.lift_erasure(TenantOrUser(user_id="ana")).turns == 1
     assert memory.restore(backup).imported == 1
     assert texts(memory.memories("ana")) == ["I keep a tortoise."]
 
@@ -117,14 +116,14 @@ def test_a_memory_deleted_while_its_evolution_is_pending_stays_gone(runtime, dir
     subject = Subject(tenant, "ana")
     pending = list(scan(runtime.index, subject))
     direct.delete(pending[0].records[0].id, "ana")
-    runtime.backlog._evolver.evolve(pending)
+    runtime.consolidator._evolver.evolve(pending)
     assert "baroque" not in everything(direct).lower()
 
 
 def test_a_memory_deleted_in_the_middle_of_evolution_lends_nothing(runtime, direct, tenant, monkeypatch):
     subject = Subject(tenant, "ana")
     for turn in CELLO:
-        runtime.backlog.evolve(subject, consolidate=True)
+        runtime.consolidator.evolve(subject, consolidate=True)
         store(runtime, [arrival(tenant, "ana", turn)])
     doomed, write = [next(scan(runtime.index, subject)).records[0].id], runtime.index.write
 
@@ -134,7 +133,7 @@ def test_a_memory_deleted_in_the_middle_of_evolution_lends_nothing(runtime, dire
         return write(entries)
 
     monkeypatch.setattr(runtime.index, "write", deleting_first)
-    runtime.backlog.evolve(subject, consolidate=True)
+    runtime.consolidator.evolve(subject, consolidate=True)
     assert not doomed and "baroque" not in everything(direct).lower()
 
 
@@ -191,7 +190,7 @@ def test_retention_erases_old_turns_only_when_it_is_set(runtime, direct, tenant)
     )
 
     def sweep():
-        evolution = Evolution(runtime)
+        evolution = runtime.evolution_schedule()
         evolution.sweep(lambda subject: subject.tenant == tenant)
         evolution.scheduler.stop(30)
         return texts(direct.turns("ana"))

@@ -1,11 +1,11 @@
 from datetime import UTC, datetime, timedelta
 
-from memsluice.entry import Entry, Record
+from memsluice.domain.entry import Entry, Record
+from memsluice.domain.verdicts import Statement
 from memsluice.evolve.candidates import narrow
-from memsluice.evolve.pool import Placed
-from memsluice.evolve.topics import topics_of
-from memsluice.evolve.verdicts import Statement
+from memsluice.evolve.pool import PooledRecord
 from memsluice.models.encoder import minilm
+from memsluice.models.topics import topics_of
 from memsluice_schemas.turns import Decision
 
 UNRELATED = ["I knit socks.", "My uncle is a vet.", "I can't whistle.", "I love plums.", "My kettle is broken."]
@@ -21,7 +21,7 @@ def pairs_for(texts, new=None, speakers=None, filtered=True):
             tenant="t", user_id="u", key=f"k{at}", id=f"t{at}", time=time, received_at=time, text=text,
             speaker=speakers and speakers[at], decision=Decision(route="evolve"), records=(record,),
         )  # fmt: skip
-        pool.append(Placed(entry, record))
+        pool.append(PooledRecord(entry, record))
         statements.append(Statement(text, vector, time))
     return narrow(pool, statements, new or [len(texts) - 1], filtered).pairs
 

@@ -10,13 +10,13 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from memsluice.domain.identity import Subject
+from memsluice.domain.views import memory_view
+from memsluice.engine.runtime import embedded_runtime
 from memsluice.errors import Unavailable
 from memsluice.evolve.evolver import Evolver
-from memsluice.identity import Subject
-from memsluice.runtime import embedded_runtime
 from memsluice.settings import Settings
 from memsluice.stores.index import scan
-from memsluice.views import memory_view
 from support import arrival, day, said, store
 
 

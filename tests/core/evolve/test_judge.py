@@ -7,16 +7,16 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from memsluice.domain.verdicts import Statement
 from memsluice.errors import BadModelOutput, Misconfigured, Unavailable
 from memsluice.evolve.judge import ADAPTER, LocalJudge, load_judge
 from memsluice.evolve.llm_judge import MAX_PAIRS
-from memsluice.evolve.screen import conflict_scores, pair_scores
-from memsluice.evolve.topics import topics_of
-from memsluice.evolve.verdicts import Statement
 from memsluice.gate.policy import CONFLICT_FROM
 from memsluice.models import cross_encoder, weights
 from memsluice.models.encoder import minilm
 from memsluice.models.llm import load_llm
+from memsluice.models.screen import conflict_scores, pair_scores
+from memsluice.models.topics import topics_of
 from memsluice.settings import Settings
 from memsluice_lab.scripted_llm import Refusal, ScriptedLlm
 

@@ -3,7 +3,7 @@ from itertools import count
 
 import pytest
 
-from memsluice.entry import Entry
+from memsluice.domain.entry import Entry
 from memsluice.text.sentences import split_sentences
 from memsluice_schemas.messages import Sentence
 from memsluice_schemas.turns import Decision

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from memsluice.entry import Record
+from memsluice.domain.entry import Record
 from memsluice.extract.local import extract_local
 
 

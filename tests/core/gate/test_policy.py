@@ -5,12 +5,12 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from memsluice.domain.gate_state import MAX_NOTES, MAX_SIMILARITIES, GateState
 from memsluice.gate import surprise
 from memsluice.gate.policy import MAX_NOTES_PER_TURN, decide, notes_of
-from memsluice.gate.state import MAX_NOTES, MAX_SIMILARITIES, GateState
 from memsluice.gate.utility import Assessment
 from memsluice.settings import Settings
-from memsluice.vectors import pack
+from memsluice.support.vectors import pack
 from memsluice_schemas.messages import Sentence
 from memsluice_schemas.turns import Turn
 

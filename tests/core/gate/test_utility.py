@@ -3,16 +3,16 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from memsluice.domain.gate_state import GateState, Tail
 from memsluice.errors import BadModelOutput, Misconfigured, Unavailable
-from memsluice.gate.classifier import SHIPPED_WEIGHTS, shipped_classifier
-from memsluice.gate.features import question_in
-from memsluice.gate.labels import CLASS_OF, LABELS
-from memsluice.gate.llm_judge import MAX_CALL_CHARS, MAX_CALL_TURNS
+from memsluice.gate.llm_judge import MAX_CALL_CHARS, MAX_CALL_TURNS, load_utility_judge
 from memsluice.gate.policy import decide
-from memsluice.gate.state import GateState, Tail
-from memsluice.gate.utility import LocalJudge, Utterance, load_utility_judge
+from memsluice.gate.utility import LocalUtilityJudge, Utterance
 from memsluice.models.encoder import minilm
 from memsluice.models.llm import load_llm
+from memsluice.models.utility.classifier import SHIPPED_WEIGHTS, shipped_classifier
+from memsluice.models.utility.features import question_in
+from memsluice.models.utility.labels import CLASS_OF, LABELS
 from memsluice.settings import Settings
 from memsluice.text.sentences import split_sentences
 from memsluice_lab.scripted_llm import Refusal, ScriptedLlm
@@ -117,7 +117,7 @@ def test_only_a_short_answer_costs_another_embedding():
     encoder = Counting()
     long = "I have two of them, and they are both at school"
     turns = [utterance(long, "Any kids?"), utterance("two", "Nice. Any kids?"), utterance("two", "Nice.")]
-    LocalJudge(shipped_classifier(), encoder).assess(turns)
+    LocalUtilityJudge(shipped_classifier(), encoder).assess(turns)
     assert encoder.texts == ["Any kids?"]
 
 

@@ -1,7 +1,6 @@
 import gzip
 import json
 import tracemalloc
-from contextlib import suppress
 
 import pytest
 from hypothesis import HealthCheck, given, settings
@@ -184,6 +183,7 @@ values = st.recursive(
 
 @settings(seeded, max_examples=150)
 @given(values, st.sampled_from([None, 1]))
-def test_any_json_gives_turns_with_ids_or_a_named_fault(read, value, indent):
-    with suppress(InvalidInput):
-        assert all(isinstance(item, BadRecord) or item.id for item in read(json.dumps([value], indent=indent)))
+def test_any_json_after_a_good_turn_gives_turns_with_ids_or_named_faults(read, value, indent):
+    first, *rest = read(json.dumps([{"user_id": "ana", "text": "good"}, value], indent=indent), day_first=True)
+    assert first.text == "good"
+    assert all(item.cause if isinstance(item, BadRecord) else item.id for item in rest)

@@ -1,6 +1,5 @@
 import csv
 import io
-from contextlib import suppress
 
 import pytest
 from hypothesis import HealthCheck, given, settings
@@ -32,7 +31,6 @@ FORMS = {
     "clean": CLEAN,
     "bom": CLEAN.encode("utf-8-sig"),
     "excel unicode text": table(HEADER, *ROWS, delimiter="\t").encode("utf-16"),
-    "windows": CLEAN.encode("cp1252"),
     "semicolons": "sep=;\n" + table(HEADER, *ROWS, delimiter=";"),
     "pipes": table(HEADER, *ROWS, delimiter="|", quoting=csv.QUOTE_ALL),
     "titles": table(["Messages"], ["User", "bo"], [], HEADER, *ROWS),
@@ -64,12 +62,11 @@ def test_every_way_of_saving_gives_the_same_turns(read, form):
         ("gb18030", "我住在北京，每天早上都喝一杯咖啡，然后去公司上班。"),
     ],
 )
-def test_a_spreadsheets_code_page_is_recognised(read, encoding, text):
-    assert outline(read(table(["role", "text"], ["user", text]).encode(encoding))) == [text]
-
-
-def test_a_damaged_line_does_not_change_the_encoding(read):
-    assert outline(read("text\ncafé\n".encode() + b"caf\xc3\nok")) == ["café", "line 3", "ok"]
+def test_a_spreadsheets_code_page_is_read_when_named_and_never_guessed(read, encoding, text):
+    content = table(["role", "text"], ["user", text]).encode(encoding)
+    assert outline(read(content, encoding=encoding)) == [text]
+    with pytest.raises(InvalidInput, match=r"not valid text.*--encoding"):
+        read(content)
 
 
 def test_a_sender_is_a_role_or_a_name(read):
@@ -116,19 +113,15 @@ def test_metadata_and_remember_columns(read):
 
 
 def test_a_bad_row_costs_only_itself(read):
-    rows = ["role,text", 'user,"never closed', "user,a", "user,one, two", "user", "wizard,b", 'user,"c', 'd"']
+    rows = ["role,text", 'user,"a "quote"', "user,a", "user,one, two", "user", "wizard,b", 'user,"c', 'd"']
     rows += ["user," + "x" * 300_000, "user,e\x00", 'user,"cut sh']
     expected = ["line 2", "a", "line 4", "line 5", "line 6", "c\nd", "line 9", "e�", "line 11"]
     assert outline(read("\n".join(rows))) == expected
 
 
-def test_tab_separated_text_may_be_unquoted(read):
-    texts = ['"Dune" is my favourite', '"Unclosed', "plain"]
-    assert outline(read("role\ttext\n" + "".join(f"user\t{text}\n" for text in texts))) == texts
-
-
-def test_quotes_that_never_close_are_not_reread_again_and_again(read):
-    assert outline(read("role,text\n" + 'x","y\n' * 50_000)) == ["line 2", "lines 3 to 50001"]
+def test_a_stray_quote_is_reported_with_every_line_that_it_swallowed(read):
+    assert outline(read('role,text\nuser,a\nuser,"open\nuser,b\nuser,c')) == ["a", "lines 3 to 5"]
+    assert outline(read('role\ttext\nuser\t"Dune" is good\nuser\tplain')) == ["line 2", "plain"]
 
 
 def test_two_text_columns_are_refused(read):
@@ -145,6 +138,11 @@ def test_any_text_survives_a_table(read, texts, separator):
 
 @seeded
 @given(st.binary(max_size=60))
-def test_any_bytes_give_turns_with_ids_or_a_named_fault(read, tail):
-    with suppress(InvalidInput):
-        assert all(isinstance(item, BadRecord) or item.id for item in read(b"time,text\n" + tail))
+def test_bytes_after_a_good_row_are_refused_only_if_they_are_not_utf_8(read, tail):
+    content = b"role,text\nuser,good\n" + tail
+    if tail.decode(errors="ignore").encode() != tail:
+        with pytest.raises(InvalidInput, match="not valid text"):
+            read(content)
+    else:
+        first, *rest = read(content)
+        assert first.text == "good" and all(isinstance(item, BadRecord) or item.id for item in rest)

@@ -99,11 +99,12 @@ def test_the_model_is_offered_no_user(memory):
 
 @pytest.mark.parametrize("extra", [{"user_id": "bo"}, {"config": as_user("bo")}, {"self": "bo"}])
 def test_the_model_cannot_choose_the_user(memory, agent, extra):
-    for answer in agent(
-        memory_tools(memory), [("recall", {"query": QUESTION, **extra}), ("profile", extra)], as_user("ana")
-    ):
+    calls = [("recall", {"query": QUESTION}), ("recall", {"query": QUESTION, **extra}), ("profile", extra)]
+    plain, *steered = agent(memory_tools(memory), calls, as_user("ana"))
+    assert "sesame" in plain.content and len(steered) == 2
+    for answer in steered:
         assert "penicillin" not in answer.content
-        assert "sesame" in answer.content or answer.status == "error"
+        assert "sesame" in answer.content or (answer.status == "error" and next(iter(extra)) in answer.content)
 
 
 def test_a_bound_user_is_not_changed_by_the_config(memory, agent, run):

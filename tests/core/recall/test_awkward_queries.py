@@ -97,6 +97,6 @@ def test_a_tiny_budget_drops_the_event_date_before_the_answer(embedded):
 
 def test_the_last_one_wins_over_a_slightly_closer_match(embedded):
     memory = embedded()
-    books = [said(f"I finished reading {title} today.", on) for title, on in (("Dune", 40), ("Ulysses", 176))]
+    books = [said(f"I finished turn {title} today.", on) for title, on in (("Dune", 40), ("Ulysses", 176))]
     memory.remember([*books, said("I bought a kettle.", 900)], "u")
     assert "Ulysses" in memory.recall("What was the last book I finished?", "u").items[0].text

@@ -5,14 +5,14 @@ from datetime import date
 import numpy as np
 import pytest
 
-from memsluice.entry import Entry, Record
-from memsluice.erase.markers import bury
-from memsluice.identity import Subject
+from memsluice.domain.entry import Entry, Record
+from memsluice.domain.identity import Subject
 from memsluice.stores import labels
-from memsluice.stores.index import Census, Search, Where, position_of, scan, scan_subjects, update
-from memsluice.stores.shelf import Drawer
+from memsluice.stores.index import Search, TermStatistics, Where, scan, scan_subjects, update
+from memsluice.stores.key_value import DocumentCollection
+from memsluice.stores.markers import bury
+from memsluice.support.vectors import pack
 from memsluice.text.terms import terms
-from memsluice.vectors import pack
 from memsluice_schemas.api import Problem
 from memsluice_schemas.memories import Dimensions, Period
 from memsluice_schemas.messages import Sentence
@@ -108,7 +108,7 @@ def test_keywords_rank_rare_terms_first_and_the_census_counts_them(index, ana):
     rows = ["the red boat", "a red car", "one red kayak", "green tea"]
     fill(index, [*(entry(ana, at, text) for at, text in enumerate(rows)), entry(ana, 9, "red", decision=cold)])
     kept, wanted = Where().having(*labels.KEPT), tuple(terms("red kayaks"))
-    found = index.search(ana, [Search(kept, 9, terms=wanted), Search(kept, 9, terms=())], Census(kept, wanted))
+    found = index.search(ana, [Search(kept, 9, terms=wanted), Search(kept, 9, terms=())], TermStatistics(kept, wanted))
     assert ids(found.hits[0])[0] == 2 and sorted(ids(found.hits[0])) == [0, 1, 2]
     assert (found.hits[1], found.total, found.frequencies) == ([], 4, {"red": 3, "kayak": 1})
 
@@ -127,8 +127,8 @@ def test_pages_run_both_ways_and_leave_out_tombstones(index, ana):
     bury(index, [(ana, ana.turn_key("2"))])
     index.refresh()
     first = index.page(ana, Where(), 2)
-    assert ids(first + index.page(ana, Where(), 9, position_of(first[-1]))) == [0, 1, 3, 4]
-    assert ids(index.page(ana, Where(), 9, position_of(first[-1]), newest_first=True)) == [0]
+    assert ids(first + index.page(ana, Where(), 9, first[-1].order)) == [0, 1, 3, 4]
+    assert ids(index.page(ana, Where(), 9, first[-1].order, newest_first=True)) == [0]
     assert index.count(ana, Where().having(labels.ERASED)) == index.drop_tombstones(ana) == 1
     assert index.get([(ana, ana.turn_key("2"))]) == [None]
 
@@ -141,10 +141,10 @@ def test_subjects_are_listed_by_tenant_and_by_what_they_await(index, ana):
 
 
 def test_the_shelf_shows_a_write_at_once(runtime, tenant):
-    drawer = Drawer(runtime.shelf, tenant, Problem)
+    documents = DocumentCollection(runtime.key_values, tenant, Problem)
     for name in "cab":
-        drawer.put(name, Problem(detail=name), owner="x" if name < "c" else "y")
-    drawer.delete("a", "missing")
-    assert drawer.get("a", "b") == {"b": Problem(detail="b")}
-    assert [each.detail for each in drawer.scan()] == ["b", "c"]
-    assert [each.detail for each in drawer.scan("y")] == ["c"] and drawer.count() == 2
+        documents.put(name, Problem(detail=name), owner="x" if name < "c" else "y")
+    documents.delete("a", "missing")
+    assert documents.get("a", "b") == {"b": Problem(detail="b")}
+    assert [each.detail for each in documents.scan()] == ["b", "c"]
+    assert [each.detail for each in documents.scan("y")] == ["c"] and documents.count() == 2

@@ -8,7 +8,7 @@ import pytest
 from bench_data import locomo, saved
 from memsluice import InvalidInput
 from memsluice.recall.learned import weights
-from memsluice.vectors import softmax
+from memsluice.support.vectors import softmax
 from memsluice_lab.recall.commands import train_queries, tune_recall
 from memsluice_lab.recall.fitting import fit_choices
 

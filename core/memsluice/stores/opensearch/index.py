@@ -3,12 +3,12 @@
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
-from memsluice.entry import Entry
+from memsluice.domain.entry import Entry, Position
+from memsluice.domain.identity import Subject
 from memsluice.errors import Misconfigured, Unavailable
-from memsluice.identity import Subject
 from memsluice.settings import Settings
 from memsluice.stores import labels
-from memsluice.stores.index import Address, Census, Found, Position, Search, Where, scan
+from memsluice.stores.index import Address, Search, SearchResult, TermStatistics, Where, scan
 from memsluice.stores.opensearch import queries
 from memsluice.stores.opensearch.connection import Connection, lines
 from memsluice.stores.opensearch.mapping import document, entries_alias, vector_field, vector_mapping
@@ -38,22 +38,26 @@ class OpenSearchIndex:
         ]
 
     def search(
-        self, subject: Subject, searches: Sequence[Search], census: Census | None = None, timeout: float | None = None
-    ) -> Found:
+        self,
+        subject: Subject,
+        searches: Sequence[Search],
+        statistics: TermStatistics | None = None,
+        timeout: float | None = None,
+    ) -> SearchResult:
         self.allow_vectors({len(search.vector) for search in searches if search.vector}, timeout)
         bodies = [queries.ranked(subject, search) for search in searches]
-        bodies += [queries.counting_terms(subject, census)] if census else []
+        bodies += [queries.counting_terms(subject, statistics)] if statistics else []
         answers = self._connection.search_many(self._alias, subject.key, bodies, timeout) if bodies else []
         ranked = [answer["hits"]["hits"] for answer in answers[: len(searches)]]
         # Routes overlap a great deal, and each entry need be parsed only once.
         distinct = {hit["_id"]: hit for hits in ranked for hit in hits}
         entries = {id: _entry(hit) for id, hit in distinct.items()}
         hits = [[entries[hit["_id"]] for hit in hits] for hits in ranked]
-        if census is None:
-            return Found(hits)
-        buckets = answers[-1]["aggregations"]["terms"]["buckets"] if census.terms else []
-        frequencies = {term: bucket["doc_count"] for term, bucket in zip(census.terms, buckets, strict=True)}
-        return Found(hits, answers[-1]["hits"]["total"]["value"], frequencies)
+        if statistics is None:
+            return SearchResult(hits)
+        buckets = answers[-1]["aggregations"]["terms"]["buckets"] if statistics.terms else []
+        frequencies = {term: bucket["doc_count"] for term, bucket in zip(statistics.terms, buckets, strict=True)}
+        return SearchResult(hits, answers[-1]["hits"]["total"]["value"], frequencies)
 
     def page(
         self, subject: Subject, where: Where, size: int, after: Position | None = None, newest_first: bool = False

@@ -4,12 +4,12 @@ from typing import Any
 
 import numpy as np
 
-from memsluice.entry import FORMAT, Entry
+from memsluice.domain.entry import FORMAT, Entry
 from memsluice.errors import Misconfigured
 from memsluice.settings import Settings
-from memsluice.stores.index import microseconds
 from memsluice.stores.labels import labels_of, periods_of, scoped_terms, terms_of
 from memsluice.stores.opensearch.connection import Connection
+from memsluice.support.clock import microseconds
 
 _KEYWORD = {"type": "keyword"}
 _BODY = {"type": "text", "index": False}
@@ -27,14 +27,14 @@ _ENTRY_FIELDS = {
     "parts": {"type": "nested", "properties": {"subject": {"type": "keyword", "doc_values": False}}},
     "body": _BODY,
 }
-_SHELF_FIELDS = {"kind": _KEYWORD, "id": _KEYWORD, "owner": _KEYWORD, "body": _BODY}
+_KEY_VALUE_FIELDS = {"kind": _KEYWORD, "id": _KEYWORD, "owner": _KEYWORD, "body": _BODY}
 
 
 def entries_alias(settings: Settings) -> str:
     return f"{settings.namespace}-entries"
 
 
-def shelf_alias(settings: Settings) -> str:
+def key_value_alias(settings: Settings) -> str:
     return f"{settings.namespace}-shelf"
 
 
@@ -55,7 +55,7 @@ def create_indexes(connection: Connection, settings: Settings) -> dict[str, str]
     entry_settings = {"number_of_shards": settings.shards, "knn": False}
     for alias, fields, own_settings in (
         (entries_alias(settings), _ENTRY_FIELDS, entry_settings),
-        (shelf_alias(settings), _SHELF_FIELDS, {"number_of_shards": 1}),
+        (key_value_alias(settings), _KEY_VALUE_FIELDS, {"number_of_shards": 1}),
     ):
         refresh = f"{settings.refresh_seconds * 1000:.0f}ms"
         definition = {

@@ -4,10 +4,12 @@ from typing import Any
 
 import numpy as np
 
-from memsluice.identity import Subject
+from memsluice.domain.entry import Position
+from memsluice.domain.identity import Subject
 from memsluice.stores import labels
-from memsluice.stores.index import Census, Position, Search, Where, microseconds, said_within
+from memsluice.stores.index import Search, TermStatistics, Where, said_within
 from memsluice.stores.opensearch.mapping import vector_field
+from memsluice.support.clock import microseconds
 
 _WITH_ENTRY = {"_source": ["body"], "seq_no_primary_term": True, "track_total_hits": False}
 
@@ -61,9 +63,9 @@ def counting(subject: Subject | None, where: Where) -> dict[str, Any]:
     return {"query": matching(subject, where), "size": 0, "track_total_hits": True}
 
 
-def counting_terms(subject: Subject, census: Census) -> dict[str, Any]:
-    each = [{"term": {"terms": term}} for term in labels.scoped_terms(subject.key, census.terms)]
-    return counting(subject, census.where) | ({"aggs": {"terms": {"filters": {"filters": each}}}} if each else {})
+def counting_terms(subject: Subject, statistics: TermStatistics) -> dict[str, Any]:
+    each = [{"term": {"terms": term}} for term in labels.scoped_terms(subject.key, statistics.terms)]
+    return counting(subject, statistics.where) | ({"aggs": {"terms": {"filters": {"filters": each}}}} if each else {})
 
 
 def listing_subjects(where: Where, tenant: str | None, size: int, after: Subject | None) -> dict[str, Any]:

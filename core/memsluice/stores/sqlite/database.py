@@ -9,7 +9,7 @@ from pathlib import Path
 
 from filelock import FileLock
 
-from memsluice.entry import FORMAT
+from memsluice.domain.entry import FORMAT
 from memsluice.errors import Misconfigured, Unavailable
 
 _BUSY_SECONDS = 60

@@ -4,7 +4,8 @@ import json
 from typing import Any
 
 from memsluice.stores import labels
-from memsluice.stores.index import Where, microseconds, said_within
+from memsluice.stores.index import Where, said_within
+from memsluice.support.clock import microseconds
 
 _IN_LIST = "IN (SELECT value FROM json_each(?))"
 _HAS_LABEL = "EXISTS (SELECT 1 FROM labels l WHERE l.entry = e.id AND l.label IN ({}))"

@@ -6,13 +6,14 @@ from collections.abc import Sequence
 
 from cachetools import LRUCache
 
-from memsluice.entry import Entry
-from memsluice.identity import Subject
-from memsluice.stores.index import Address, Census, Found, Position, Search, Where, microseconds
+from memsluice.domain.entry import Entry, Position
+from memsluice.domain.identity import Subject
+from memsluice.stores.index import Address, Search, SearchResult, TermStatistics, Where
 from memsluice.stores.labels import KEPT, labels_of, periods_of, scoped_terms, terms_of
 from memsluice.stores.sqlite.database import Database
 from memsluice.stores.sqlite.filters import conditions
 from memsluice.stores.sqlite.vectors import VectorTable
+from memsluice.support.clock import microseconds
 
 _ENTRY_CACHE_BYTES = 24 * 2**20
 _VECTOR_CACHE_BYTES = 256 * 2**20
@@ -50,8 +51,12 @@ class SqliteIndex:
             return [_write(sql, entry, *revisions[entry.subject]) for entry in entries]
 
     def search(
-        self, subject: Subject, searches: Sequence[Search], census: Census | None = None, timeout: float | None = None
-    ) -> Found:
+        self,
+        subject: Subject,
+        searches: Sequence[Search],
+        statistics: TermStatistics | None = None,
+        timeout: float | None = None,
+    ) -> SearchResult:
         with self._database.transaction(timeout=timeout) as sql:
             subject_id = _subject_id(sql, subject)
             hits = []
@@ -63,14 +68,15 @@ class SqliteIndex:
                 else:
                     rows = _in_order(sql, subject_id, search.where, search.size, None, newest_first=True)
                 hits.append([self._load(sql, row) for row in rows])
-            if census is None:
-                return Found(hits)
-            condition, values = conditions(subject_id, census.where, narrowed=True)
+            if statistics is None:
+                return SearchResult(hits)
+            condition, values = conditions(subject_id, statistics.where, narrowed=True)
             counting = f"SELECT count(*) FROM {_MATCHING_ENTRIES} AND {condition}"
             frequencies = {
-                term: sql.execute(counting, [_any_of(subject, (term,)), *values]).fetchone()[0] for term in census.terms
+                term: sql.execute(counting, [_any_of(subject, (term,)), *values]).fetchone()[0]
+                for term in statistics.terms
             }
-            return Found(hits, _count(sql, subject_id, census.where), frequencies)
+            return SearchResult(hits, _count(sql, subject_id, statistics.where), frequencies)
 
     def page(
         self, subject: Subject, where: Where, size: int, after: Position | None = None, newest_first: bool = False

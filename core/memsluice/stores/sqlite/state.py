@@ -7,21 +7,21 @@ from collections.abc import Iterable, Mapping, Sequence
 
 from pydantic import BaseModel
 
+from memsluice.domain.gate_state import MAX_DECISIONS, MAX_NOTES, MAX_SKIPPED_TURNS
+from memsluice.domain.identity import Subject
 from memsluice.errors import WriteConflict
-from memsluice.gate.state import MAX_DECISIONS, MAX_NOTES, MAX_SHADOW_TURNS
-from memsluice.identity import Subject
 from memsluice.stores.sqlite.database import Database
-from memsluice.stores.state import Checkout, Routed, ShadowTurn, parse_state
+from memsluice.stores.state import Routed, SkippedTurn, StateTransaction, parse_state
 
-_LENGTHS = {"notes": MAX_NOTES, "shadow": MAX_SHADOW_TURNS, "routed": MAX_DECISIONS}
+_LENGTHS = {"notes": MAX_NOTES, "shadow": MAX_SKIPPED_TURNS, "routed": MAX_DECISIONS}
 
 
 class SqliteStateStore:
     def __init__(self, database: Database) -> None:
         self._database = database
 
-    def load(self, deliveries: Mapping[Subject, Sequence[str]]) -> list[Checkout]:
-        checkouts = []
+    def load(self, deliveries: Mapping[Subject, Sequence[str]]) -> list[StateTransaction]:
+        transactions = []
         with self._database.transaction() as sql:
             for subject, names in deliveries.items():
                 version, summary = _head(sql, subject)
@@ -30,24 +30,26 @@ class SqliteStateStore:
                     (json.dumps(names), subject.key),
                 )
                 routed = {name: Routed.model_validate_json(body) for name, body in rows}
-                checkouts.append(Checkout(subject, version, parse_state(summary, _read(sql, subject, "notes")), routed))
-        return checkouts
+                transactions.append(
+                    StateTransaction(subject, version, parse_state(summary, _read(sql, subject, "notes")), routed)
+                )
+        return transactions
 
-    def commit(self, checkouts: Sequence[Checkout]) -> None:
+    def commit(self, transactions: Sequence[StateTransaction]) -> None:
         with self._database.transaction(write=True) as sql:
-            for checkout in checkouts:
-                subject, state = checkout.subject, checkout.state
+            for transaction in transactions:
+                subject, state = transaction.subject, transaction.state
                 assert state is not None
-                if _head(sql, subject)[0] != checkout.version:
+                if _head(sql, subject)[0] != transaction.version:
                     raise WriteConflict("another critic changed the subject's state")
                 _set_head(sql, subject, state.summary.model_dump_json())
                 _append(sql, subject, "notes", ((None, note) for note in state.new_notes))
-                _append(sql, subject, "shadow", ((None, turn) for turn in checkout.new_shadow))
-                _append(sql, subject, "routed", checkout.newly_routed.items())
+                _append(sql, subject, "shadow", ((None, turn) for turn in transaction.new_skipped))
+                _append(sql, subject, "routed", transaction.newly_routed.items())
 
-    def shadow(self, subject: Subject) -> list[ShadowTurn]:
+    def skipped(self, subject: Subject) -> list[SkippedTurn]:
         with self._database.transaction() as sql:
-            return [ShadowTurn.model_validate_json(body) for body in _read(sql, subject, "shadow")]
+            return [SkippedTurn.model_validate_json(body) for body in _read(sql, subject, "shadow")]
 
     def erase(self, subject: Subject) -> None:
         with self._database.transaction(write=True) as sql:

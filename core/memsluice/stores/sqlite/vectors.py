@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from memsluice.vectors import unpack
+from memsluice.support.vectors import unpack
 
 
 class VectorTable:

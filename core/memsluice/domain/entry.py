@@ -1,0 +1,144 @@
+"""The stored format: one entry for each turn, holding its receipt and the records drawn from it.
+
+Keeping them in one document makes a turn's construction a single atomic write, and lets a record
+mark or mask its span of the turn without a transaction across documents.
+"""
+
+from datetime import datetime
+from typing import Any, Literal, Self
+
+from pydantic import AwareDatetime, Field
+
+from memsluice.domain.identity import Subject
+from memsluice.support.clock import microseconds
+from memsluice_schemas.fields import Model
+from memsluice_schemas.memories import Dimensions, MemoryStatus, MemoryType
+from memsluice_schemas.messages import Sentence
+from memsluice_schemas.turns import Decision, Role, Work
+
+FORMAT = 1
+REMOVED = "[removed]"
+"""Stands in a turn's text for words that were erased."""
+
+Position = tuple[int, int, str]
+"""When it was said in microseconds, then the critic's sequence number, then its id."""
+
+
+def position(time: datetime, sequence: int, id: str) -> Position:
+    """The order of turns, everywhere. When things were said decides, and arrival only breaks ties."""
+    return microseconds(time), sequence, id
+
+
+class Mention(Model):
+    """Points at a record, and places it in time without loading it."""
+
+    id: str
+    turn_id: str
+    time: AwareDatetime
+    received_at: AwareDatetime
+    sequence: int
+
+    @property
+    def order(self) -> Position:
+        return position(self.time, self.sequence, self.id)
+
+
+class Link(Model):
+    """A related record, and the context that it lends."""
+
+    id: str
+    keywords: tuple[str, ...] = ()
+    tags: tuple[str, ...] = ()
+
+
+class Record(Model):
+    id: str
+    text: str = Field(description="Self-contained. In a group chat it names the speaker.")
+    statement: str = Field(description="The text without the speaker's name: what is embedded and judged.")
+    type: MemoryType
+    start: int = Field(description="The span of the turn's text that states it.")
+    end: int
+    about: str | None = None
+    dimensions: Dimensions = Field(default_factory=Dimensions)
+    passing: bool = False
+    tags: tuple[str, ...] = ()
+    vector: bytes | None = None
+    edited: bool = False
+
+    links: tuple[Link, ...] = ()
+    repeats: tuple[Mention, ...] = Field((), description="Later records merged into this one.")
+    merged_into: str | None = None
+    superseded_by: Mention | None = Field(None, description="What ended the fact, for it and its repeats alike.")
+
+    @property
+    def status(self) -> MemoryStatus:
+        if self.merged_into:
+            return "merged"
+        return "superseded" if self.superseded_by else "current"
+
+    @property
+    def fact_id(self) -> str:
+        """The same for a record and all its repeats."""
+        return self.merged_into or self.id
+
+    def superseded_at(self, as_of: datetime | None) -> bool:
+        """Whether the fact had ended by then; None means by now."""
+        return self.superseded_by is not None and (as_of is None or self.superseded_by.time <= as_of)
+
+    @property
+    def references(self) -> set[str]:
+        """Ids of the other records that this one points at."""
+        pointers = (*self.links, *self.repeats, self.superseded_by)
+        return {pointer.id for pointer in pointers if pointer} | ({self.merged_into} if self.merged_into else set())
+
+
+class Entry(Model):
+    format: Literal[1] = 1
+    tenant: str
+    user_id: str
+    key: str
+    id: str
+    session_id: str | None = None
+    role: Role = "user"
+    speaker: str | None = None
+    time: AwareDatetime
+    text: str
+    metadata: dict[str, Any] = Field(default_factory=dict)
+
+    received_at: AwareDatetime
+    sequence: int = Field(0, ge=0, lt=2**62)
+    content_hash: str = Field("", description="Tells a redelivery from another turn with the same id.")
+    before: tuple[str, ...] = Field((), description="Keys of the last turns and last kept turns, nearest first.")
+    decision: Decision
+    masked: tuple[str, ...] = ()
+    awaiting: Work | None = None
+    failed: bool = False
+    error: str | None = None
+    erased: bool = Field(False, description="A tombstone: only the key is left, to refuse the turn for good.")
+
+    encoder: str = Field("", description="The model that made this entry's vectors.")
+    sentences: tuple[Sentence, ...] = ()
+    records: tuple[Record, ...] = ()
+
+    version: str | None = Field(None, exclude=True, description="The store's compare-and-set token; None if new.")
+
+    @property
+    def subject(self) -> Subject:
+        return Subject(self.tenant, self.user_id)
+
+    @property
+    def order(self) -> Position:
+        return position(self.time, self.sequence, self.key)
+
+    def mention(self, record: Record) -> Mention:
+        return Mention(
+            id=record.id, turn_id=self.id, time=self.time, received_at=self.received_at, sequence=self.sequence
+        )
+
+    def vectors(self) -> list[bytes]:
+        """The distinct vectors by which this entry is found."""
+        parts: tuple[Sentence | Record, ...] = (*self.sentences, *self.records)
+        return list(dict.fromkeys(part.vector for part in parts if part.vector))
+
+    def replace(self, **changes: Any) -> Self:
+        return self.model_copy(update=changes)

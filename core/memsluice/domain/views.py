@@ -1,0 +1,56 @@
+"""Stored entries as callers see them."""
+
+from memsluice.domain.entry import Entry, Record
+from memsluice.domain.identity import Subject
+from memsluice_schemas.memories import MemoryView
+from memsluice_schemas.turns import Receipt, Route, Status, StoredTurn
+
+_STATUS_BY_ROUTE: dict[Route, Status] = {"skip": "skipped", "ignore": "ignored"}
+
+
+def receipt_of(entry: Entry, id: str | None = None) -> Receipt:
+    """A tombstone has forgotten its turn's id, so the caller supplies it."""
+    if entry.erased:
+        return bare_receipt(entry.subject, id or "", "erased")
+    return Receipt.model_construct(
+        **dict(entry.decision),
+        user_id=entry.user_id,
+        id=entry.id,
+        status="failed" if entry.failed else _STATUS_BY_ROUTE.get(entry.decision.route, "stored"),
+        awaiting=entry.awaiting,
+        masked=entry.masked,
+        error=entry.error,
+    )
+
+
+def bare_receipt(subject: Subject, id: str, status: Status, error: str | None = None) -> Receipt:
+    return Receipt(user_id=subject.user_id, id=id, status=status, error=error)
+
+
+def turn_view(entry: Entry) -> StoredTurn:
+    shared = {name: getattr(entry, name) for name in StoredTurn.model_fields if name != "receipt"}
+    return StoredTurn(**shared, receipt=receipt_of(entry))
+
+
+def memory_view(entry: Entry, record: Record) -> MemoryView:
+    ending = record.superseded_by
+    return MemoryView(
+        user_id=entry.user_id,
+        id=record.id,
+        text=record.text,
+        type=record.type,
+        about=record.about,
+        dimensions=record.dimensions,
+        source_ids=tuple(dict.fromkeys((entry.id, *(repeat.turn_id for repeat in record.repeats)))),
+        session_id=entry.session_id,
+        status=record.status,
+        successor=record.merged_into or (ending.id if ending else None),
+        valid_from=entry.time,
+        valid_until=ending.time if ending else None,
+        passing=record.passing,
+        tier="short_term" if entry.awaiting else "long_term",
+        tags=tuple(dict.fromkeys((*record.tags, *(tag for link in record.links for tag in link.tags)))),
+        context=tuple(dict.fromkeys(keyword for link in record.links for keyword in link.keywords)),
+        links=tuple(link.id for link in record.links),
+        edited=record.edited,
+    )

@@ -1,0 +1,95 @@
+"""The embedded pipeline: every stage, in this process."""
+
+import threading
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+from typing import NamedTuple
+
+from memsluice.domain.arrivals import Arrival
+from memsluice.domain.gate_state import SentencesByText
+from memsluice.domain.identity import Subject
+from memsluice.engine.runtime import Runtime
+from memsluice.jobs.consolidation.schedules import EvolutionSchedule, ExtractionSchedule
+from memsluice.jobs.dead_letters import letter_for
+from memsluice.jobs.poison import LocalAttempts, PoisonHandler
+from memsluice.jobs.sweeper import Sweeper
+from memsluice.support.chunks import chunks
+from memsluice_schemas.api import Check
+
+_BATCH = 100
+_STOP_SECONDS = 5
+
+
+class Background(NamedTuple):
+    extraction: ExtractionSchedule
+    evolution: EvolutionSchedule
+    sweeper: Sweeper
+
+
+class InlinePipeline:
+    """Turns are searchable when `submit` returns. Only work that needs an LLM is left to the background."""
+
+    def __init__(self, runtime: Runtime) -> None:
+        self._runtime = runtime
+        self._poison = PoisonHandler("construct", LocalAttempts())
+        self._writing = threading.Lock()
+        self._background: Background | None = None
+
+    def submit(self, arrivals: Sequence[Arrival]) -> None:
+        self._runtime.manifests.require_writable()
+        batches = list(chunks(arrivals, _BATCH))
+        # The encoder needs no interpreter lock, so it reads later batches while this thread stores earlier ones.
+        with ThreadPoolExecutor(1) as ahead:
+            readings = [ahead.submit(self._runtime.critic.read, batch) for batch in batches]
+            for batch, reading in zip(batches, readings, strict=True):
+                # If reading failed, the guarded attempt reads again and finds the turn to blame.
+                read = None if reading.exception() else reading.result()
+                with self._writing:
+                    named = {str(place): arrival for place, arrival in enumerate(batch)}
+                    self._poison.run(named, partial(self._store, read), self._set_aside)
+        subjects = dict.fromkeys(arrival.subject for arrival in arrivals)
+        if self._runtime.settings.llm_url:
+            self.start().extraction.stored(subjects)
+            return
+        for subject in subjects:
+            self._runtime.consolidator.evolve(subject, consolidate=True)
+        self.start()
+
+    def catch_up(self, subject: Subject) -> None:
+        self._runtime.consolidator.finish(subject)
+
+    def start(self) -> Background:
+        """Begin background work. A process that only reads never pays for it."""
+        with self._writing:
+            if self._background is None:
+                evolution = self._runtime.evolution_schedule()
+                extraction = self._runtime.extraction_schedule(then=evolution.scheduler.wake)
+                sweeper = Sweeper(partial(_sweep, extraction, evolution), self._runtime.settings.consolidate_seconds)
+                self._background = Background(extraction, evolution, sweeper)
+            return self._background
+
+    def require_ready(self) -> None:
+        self._runtime.manifests.require_writable()
+
+    def checks(self) -> tuple[list[Check], dict[str, int]]:
+        return [], {}
+
+    def close(self) -> None:
+        if self._background:
+            extraction, evolution, sweeper = self._background
+            for running in (sweeper, extraction.scheduler, evolution.scheduler):
+                running.stop(_STOP_SECONDS)
+
+    def _store(self, read: SentencesByText | None, arrivals: list[Arrival]) -> None:
+        # A taken id needs no dead letter here: the caller is waiting, and its receipt says so.
+        self._runtime.constructor.store(self._runtime.critic.route(arrivals, read))
+
+    def _set_aside(self, arrivals: list[Arrival], cause: str) -> None:
+        for arrival in arrivals:
+            self._runtime.dead_letters.keep(letter_for(arrival, "construct", cause, arrival.key))
+
+
+def _sweep(*stages: ExtractionSchedule | EvolutionSchedule) -> None:
+    for stage in stages:
+        stage.sweep(lambda subject: True)

@@ -1,0 +1,186 @@
+"""The engine: every operation, on either set of stores."""
+
+import logging
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from itertools import islice
+from typing import Any
+
+from memsluice.domain.entry import Record
+from memsluice.domain.identity import Subject
+from memsluice.domain.views import memory_view
+from memsluice.engine import browse, transfer
+from memsluice.engine.health import health
+from memsluice.engine.inline import InlinePipeline
+from memsluice.engine.replay import replay
+from memsluice.engine.runtime import Runtime, cluster_runtime, embedded_runtime
+from memsluice.errors import InvalidInput, NotFound, Unavailable
+from memsluice.ingest.pipeline import Pipeline
+from memsluice.settings import Settings
+from memsluice.stores import labels
+from memsluice.stores.index import Where, scan_subjects
+from memsluice.stores.markers import Marker
+from memsluice.support.clock import now
+from memsluice.text.secrets import mask
+from memsluice_schemas import api
+from memsluice_schemas.memories import MemoryView
+from memsluice_schemas.messages import DeadLetter
+from memsluice_schemas.recall import ProfileQuery, Query, Result
+from memsluice_schemas.turns import Receipt, StoredTurn
+
+audit = logging.getLogger("memsluice.audit")
+
+
+@dataclass(frozen=True)
+class Engine:
+    runtime: Runtime
+    pipeline: Pipeline
+    tenant: str
+    caller: str = "local"
+    """The API key's id, for the audit log."""
+
+    def publish(self, request: api.Publish) -> list[Receipt]:
+        return self.runtime.intake.publish(self.pipeline, self.tenant, request)
+
+    def receipts(self, request: api.ReceiptQuery) -> list[Receipt]:
+        return self.runtime.intake.look_up(self._subject(request.user_id), request.ids)
+
+    def consolidate(self, request: api.SubjectRef) -> api.Backlog:
+        """Starts the subject's background work, and says how much is left. The embedded engine finishes it first."""
+        subject = self._subject(request.user_id)
+        if self.runtime.index.count(subject, Where().having(*labels.AWAITING_ANYTHING)):
+            self.pipeline.catch_up(subject)
+        return self.runtime.consolidator.backlog(subject)
+
+    def recall(self, request: Query) -> Result:
+        return self.runtime.recaller.recall(self._subject(request.user_id), request)
+
+    def recall_batch(self, request: api.QueryBatch) -> list[Result]:
+        return [self.recall(query) for query in request.queries]
+
+    def profile(self, request: ProfileQuery) -> Result:
+        return self.runtime.recaller.profile(self._subject(request.user_id), request)
+
+    def users(self, request: api.Paging) -> api.Page[str]:
+        return browse.list_users(self.runtime.index, self.tenant, request)
+
+    def turns(self, request: api.TurnListing) -> api.Page[StoredTurn]:
+        return browse.list_turns(self.runtime.index, self._subject(request.user_id), request)
+
+    def memories(self, request: api.MemoryListing) -> api.Page[MemoryView]:
+        return browse.list_memories(self.runtime.index, self._subject(request.user_id), request)
+
+    def memory(self, request: api.MemoryRef) -> MemoryView:
+        return memory_view(*browse.find_memory(self.runtime.index, self._subject(request.user_id), request.id))
+
+    def history(self, request: api.MemoryRef) -> list[MemoryView]:
+        return browse.history(self.runtime.index, self._subject(request.user_id), request.id)
+
+    def edit(self, request: api.MemoryEdit) -> MemoryView:
+        if not request.text.strip():
+            raise InvalidInput("text: must not be blank; to remove a memory, delete it")
+        subject, head = self._fact(request)
+        text = mask(request.text) if self.runtime.settings.mask_secrets else request.text
+        self.runtime.editor.edit(subject, head, text)
+        self._rejudge(subject)
+        return self.memory(api.MemoryRef(user_id=request.user_id, id=head.id))
+
+    def delete(self, request: api.MemoryRef) -> api.Erased:
+        try:
+            subject, head = self._fact(request)
+        except NotFound:
+            self.runtime.editor.resume_deletion(self._subject(request.user_id), request.id)
+            raise
+        erased = self.runtime.editor.delete(subject, head)
+        self._rejudge(subject)
+        return erased
+
+    def forget(self, request: api.Forget) -> api.Erased:
+        subject = self._subject(request.user_id)
+        if request.turn_id and request.session_id:
+            raise InvalidInput("give a session_id or a turn_id, not both")
+        if request.turn_id:
+            erased = self.runtime.eraser.forget_turn(subject, subject.turn_key(request.turn_id))
+        else:
+            dialogue = labels.session(request.session_id) if request.session_id else None
+            erased = self.runtime.eraser.forget(
+                self.tenant, Marker(user_id=request.user_id, dialogue=dialogue, erased_at=now())
+            )
+        self._rejudge(subject)
+        return erased
+
+    def forget_tenant(self) -> api.Erased:
+        audit.info("erasing a whole tenant", extra={"tenant": self.tenant, "key": self.caller})
+        return self.runtime.eraser.forget(self.tenant, Marker(erased_at=now()))
+
+    def lift_erasure(self, request: api.TenantOrUser) -> api.Erased:
+        """Lets erased turns be stored again. It brings nothing back by itself."""
+        audit.info("lifting an erasure", extra={"tenant": self.tenant, "key": self.caller})
+        index = self.runtime.index
+        self.runtime.markers.lift(self.tenant, request.user_id)
+        everyone = scan_subjects(index, Where().having(labels.ERASED), self.tenant)
+        subjects = [self._subject(request.user_id)] if request.user_id else everyone
+        return api.Erased(turns=sum(map(index.drop_tombstones, subjects)))
+
+    def export(self, request: api.TenantOrUser) -> Iterator[dict[str, Any]]:
+        if request.user_id is None:
+            audit.info("exporting a whole tenant", extra={"tenant": self.tenant, "key": self.caller})
+        return transfer.export_rows(self.runtime, self.tenant, request.user_id)
+
+    def restore(self, request: api.Rows) -> api.Imported:
+        return transfer.import_rows(self.runtime, self.tenant, request.rows)
+
+    def dead_letters(self, request: api.Paging) -> api.Page[DeadLetter]:
+        """Without their payloads."""
+        letters = islice(self.runtime.letters.of_tenant(self.tenant, after=request.cursor or ""), request.limit + 1)
+        page = tuple(letter.model_copy(update={"payload": None}) for letter in letters)
+        more = len(page) > request.limit
+        return api.Page[DeadLetter](items=page[: request.limit], cursor=page[-2].id if more else None)
+
+    def dead_letter(self, request: api.LetterRef) -> DeadLetter:
+        letter = self.runtime.letters.find(request.id)
+        if letter is None or letter.tenant != self.tenant:
+            raise NotFound("there is no dead letter with that id")
+        return letter
+
+    def replay(self, request: api.Replay) -> Receipt:
+        return replay(self.runtime, self.pipeline, self.tenant, self.dead_letter(request), request.turn)
+
+    def discard(self, request: api.LetterRef) -> DeadLetter:
+        letter = self.dead_letter(request)
+        self.runtime.letters.delete(letter.id)
+        return letter
+
+    def health(self) -> api.Health:
+        return health(self.runtime, self.pipeline)
+
+    def close(self) -> None:
+        self.pipeline.close()
+        self.runtime.close()
+
+    def _subject(self, user_id: str) -> Subject:
+        return Subject(self.tenant, user_id)
+
+    def _fact(self, request: api.MemoryRef) -> tuple[Subject, Record]:
+        """The record that stands for this one and its repeats."""
+        self.runtime.manifests.require_writable()
+        subject = self._subject(request.user_id)
+        _, record = browse.find_memory(self.runtime.index, subject, request.id)
+        return subject, browse.find_memory(self.runtime.index, subject, record.fact_id)[1]
+
+    def _rejudge(self, subject: Subject) -> None:
+        """Facts that lost their successor are judged again. If that cannot start now, the next sweep does it."""
+        if self.runtime.index.count(subject, Where().having(labels.awaiting("evolution"))):
+            with suppress(Unavailable):
+                self.pipeline.catch_up(subject)
+
+
+def open_engine(settings: Settings) -> Engine:
+    if settings.opensearch_url:
+        runtime = cluster_runtime(settings)
+        from memsluice.ingest.kafka.pipeline import KafkaPipeline
+
+        return Engine(runtime, KafkaPipeline(settings), settings.tenant)
+    runtime = embedded_runtime(settings)
+    return Engine(runtime, InlinePipeline(runtime), settings.tenant)

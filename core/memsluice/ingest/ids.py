@@ -1,0 +1,54 @@
+"""Ids for turns that come without one."""
+
+import uuid
+from collections import Counter
+from collections.abc import Sequence
+
+from memsluice.domain.identity import digest
+from memsluice.text.secrets import mask
+from memsluice_schemas.turns import Turn
+
+
+class IdDeriver:
+    """Gives the turns of dialogues, read from their start, ids that are the same every time they are read."""
+
+    def __init__(self) -> None:
+        self._last: dict[tuple[str, str | None], str] = {}
+        self._timed: Counter[str] = Counter()
+
+    def __call__(self, turn: Turn) -> Turn:
+        dialogue = (turn.user_id, turn.session_id)
+        # Apps rewrite their system prompt between calls, which must not change any id.
+        spoken = turn.role in ("user", "assistant")
+        id = turn.id or self._derive(turn, dialogue, turn.text if spoken else "")
+        if spoken:
+            self._last[dialogue] = id
+        return turn if turn.id else turn.model_copy(update={"id": id})
+
+    def _derive(self, turn: Turn, dialogue: tuple[str, str | None], text: str) -> str:
+        # An id is stored in the clear, so it must not let anyone test guesses at a secret.
+        content = (turn.role, turn.speaker, mask(text))
+        if turn.time is None:
+            return digest(*dialogue, self._last.get(dialogue), *content)
+        # Time stands in for position, so that overlapping extracts of one log agree.
+        moment = digest(*dialogue, turn.time.timestamp(), *content)
+        self._timed[moment] += 1
+        return digest(moment, self._timed[moment])
+
+
+def _is_history(turns: Sequence[Turn], history: bool | None) -> bool:
+    return len(turns) > 1 if history is None else history
+
+
+def with_ids(turns: Sequence[Turn], history: bool | None) -> list[Turn]:
+    if _is_history(turns, history):
+        return list(map(IdDeriver(), turns))
+    return [turn if turn.id else turn.model_copy(update={"id": uuid.uuid4().hex}) for turn in turns]
+
+
+def exchange_of(turns: Sequence[Turn], history: bool | None) -> str | None:
+    """A name for the call, if its turns could as well be the latest exchange as a dialogue's opening."""
+    anonymous = not any(turn.id or turn.time for turn in turns)
+    one_dialogue = len({(turn.user_id, turn.session_id) for turn in turns}) == 1
+    single = sum(turn.role == "user" for turn in turns) == 1
+    return uuid.uuid4().hex if _is_history(turns, history) and anonymous and one_dialogue and single else None

@@ -1,0 +1,1 @@
+"""Consolidation: the work that stored turns await, and when it runs."""

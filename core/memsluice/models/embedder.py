@@ -1,0 +1,85 @@
+"""Gives entries their vectors and tags, embedding no text twice."""
+
+from collections.abc import Sequence
+from typing import TypeVar
+
+from memsluice.domain.entry import Entry, Record
+from memsluice.models.encoder import Encoder, load_encoder, minilm
+from memsluice.models.topics import topics_of
+from memsluice.settings import DEFAULT_ENCODER, Settings
+from memsluice_schemas.messages import Sentence
+
+Part = TypeVar("Part", Sentence, Record)
+
+
+class Embedder:
+    """`search` embeds for retrieval. `base` embeds for the learned models, and by default they are one."""
+
+    def __init__(self, settings: Settings) -> None:
+        self._settings = settings
+
+    @property
+    def base(self) -> Encoder:
+        return minilm(self._settings.threads)
+
+    @property
+    def search(self) -> Encoder:
+        return load_encoder(self._settings.encoder, self._settings.threads)
+
+    def complete(self, entries: Sequence[Entry]) -> list[Entry]:
+        """The entries with a vector from the search encoder on every sentence and record, except in skipped turns."""
+        name = self._settings.encoder
+        known = {
+            text: part.vector
+            for entry in entries
+            if entry.encoder == name
+            for text, part in _parts(entry)
+            if part.vector
+        }
+        missing = list({text: None for entry in entries for text, _ in _parts(entry) if text not in known})
+        known.update(zip(missing, self.search.encode(missing) if missing else (), strict=True))
+        return [_with_vectors(entry, known, name) for entry in entries]
+
+    def tagged(self, entries: Sequence[Entry]) -> list[Entry]:
+        """Complete entries, with topic tags on their records."""
+        entries = self.complete(entries)
+        vectors = self.base_vectors([(entry, record) for entry in entries for record in entry.records])
+        tags = iter(topics_of(vectors) if vectors else ())
+        return [
+            entry.replace(records=tuple(record.model_copy(update={"tags": next(tags)}) for record in entry.records))
+            for entry in entries
+        ]
+
+    def base_vectors(self, records: Sequence[tuple[Entry, Record]]) -> list[bytes]:
+        return self._as_base([(entry, record.statement, record.vector) for entry, record in records])
+
+    def base_sentences(self, entry: Entry) -> tuple[Sentence, ...]:
+        vectors = self._as_base([(entry, entry.text[part.start : part.end], part.vector) for part in entry.sentences])
+        return tuple(_with_vector(part, vector) for part, vector in zip(entry.sentences, vectors, strict=True))
+
+    def _as_base(self, stored: list[tuple[Entry, str, bytes | None]]) -> list[bytes]:
+        usable = [vector if entry.encoder == DEFAULT_ENCODER else None for entry, _, vector in stored]
+        missing = [text for (_, text, _), vector in zip(stored, usable, strict=True) if not vector]
+        fresh = iter(self.base.encode(missing) if missing else ())
+        return [vector or next(fresh) for vector in usable]
+
+
+def _parts(entry: Entry) -> list[tuple[str, Sentence | Record]]:
+    if entry.decision.route == "skip":
+        return []
+    sentences = [(entry.text[sentence.start : sentence.end], sentence) for sentence in entry.sentences]
+    return [*sentences, *((record.statement, record) for record in entry.records)]
+
+
+def _with_vector(part: Part, vector: bytes) -> Part:
+    return part if part.vector == vector else part.model_copy(update={"vector": vector})
+
+
+def _with_vectors(entry: Entry, vectors: dict[str, bytes], encoder: str) -> Entry:
+    if entry.decision.route == "skip":
+        return entry.replace(encoder=encoder)
+    return entry.replace(
+        encoder=encoder,
+        sentences=tuple(_with_vector(part, vectors[entry.text[part.start : part.end]]) for part in entry.sentences),
+        records=tuple(_with_vector(record, vectors[record.statement]) for record in entry.records),
+    )

@@ -1,0 +1,54 @@
+"""The checks around every write of a new turn."""
+
+from collections.abc import Sequence
+
+from memsluice.domain.arrivals import Arrival
+from memsluice.domain.entry import Entry
+from memsluice.stores.index import Index
+from memsluice.stores.markers import Markers, Origin, bury, reserve
+from memsluice.stores.state import StateStore
+
+
+class Admission:
+    def __init__(self, index: Index, states: StateStore, markers: Markers) -> None:
+        self._index = index
+        self._states = states
+        self._markers = markers
+
+    def standing(self, arrivals: Sequence[Arrival]) -> list[Entry | None]:
+        """What the index holds for each turn, once those that an erasure covers have their tombstones."""
+        addresses = [(arrival.subject, arrival.key) for arrival in arrivals]
+        refused = self._markers.refuse(
+            [Origin(each.subject, each.turn.session_id, each.received_at) for each in arrivals]
+        )
+        if late := [address for address, refuse in zip(addresses, refused, strict=True) if refuse]:
+            found = self._index.get(late)
+            # A writer may have died before it could take its entry back.
+            self._take_back([entry for entry in found if entry and not entry.erased])
+            absent = [address for address, entry in zip(late, found, strict=True) if entry is None]
+            # An erasure of the whole tenant could not find the critic's state of a subject with nothing stored yet.
+            for subject in {subject for subject, _ in absent}:
+                self._states.erase(subject)
+            # The tombstone refuses the turn when it is sent again later, with a new time of entry.
+            reserve(self._index, absent)
+        return self._index.get(addresses)
+
+    def write_new(self, entries: Sequence[Entry]) -> list[Entry | None]:
+        """Like Index.write, but an entry that an erasure covers by now is taken back and gives None.
+
+        An erasure places its marker and then deletes what it can see; a writer writes and then looks for
+        markers. Whichever is second sees the other.
+        """
+        written = self._index.write(entries)
+        taken_back = {(entry.subject, entry.key) for entry in self._take_back([entry for entry in written if entry])}
+        return [None if entry and (entry.subject, entry.key) in taken_back else entry for entry in written]
+
+    def _take_back(self, entries: list[Entry]) -> list[Entry]:
+        refused = self._markers.refuse([Origin(each.subject, each.session_id, each.received_at) for each in entries])
+        covered = [entry for entry, refuse in zip(entries, refused, strict=True) if refuse]
+        if covered:
+            for subject in {entry.subject for entry in covered}:
+                self._states.erase(subject)
+            bury(self._index, [(entry.subject, entry.key) for entry in covered])
+            self._index.purge()
+        return covered
