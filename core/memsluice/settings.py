@@ -114,6 +114,7 @@ class Settings(BaseSettings):
     rate_limit: float = Field(20, gt=0, description="Publish requests a second for one subject, on each API process.")
     max_lag: int = Field(10_000, ge=1, description="Bulk publishing waits while more messages than this are queued.")
     wait_seconds: float = Field(30, gt=0, description="The longest that a publish request waits.")
+    stall_seconds: float = Field(60, gt=0, description="`status` fails for work that waits this long with no progress.")
     log_level: Literal["debug", "info", "warning", "error"] = Field("info", description="`debug` logs every turn's id.")
     metrics_host: str = Field("127.0.0.1", description="Where a critic or worker serves metrics and probes.")
     metrics_port: int | None = Field(None, ge=1, le=65535, description="Its port. Default: none are served.")

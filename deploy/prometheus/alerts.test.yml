@@ -172,3 +172,26 @@ tests:
         exp_alerts:
           - exp_labels: {severity: critical}
             exp_annotations: {summary: "25% of API requests fail."}
+
+  - name: work that makes no progress
+    interval: 1m
+    input_series:
+      - {series: 'memsluice_consumer_lag{stage="construct"}', values: 40x30}
+      - {series: 'memsluice_messages_total{stage="construct"}', values: 7x30}
+      - {series: 'memsluice_consumer_lag{stage="critic"}', values: 40x30}
+      - {series: 'memsluice_messages_total{stage="critic"}', values: 0+50x30}
+      - {series: 'memsluice_awaiting_turns{work="extraction"}', values: 9x30}
+      - {series: 'memsluice_finished_turns_total{stage="extract"}', values: 3x30}
+      - {series: 'memsluice_awaiting_turns{work="consolidation"}', values: 9x30}
+      - {series: 'memsluice_finished_turns_total{stage="evolve"}', values: 0+5x30}
+    alert_rule_test:
+      - eval_time: 20m
+        alertname: MemsluiceStageStalled
+        exp_alerts:
+          - exp_labels: {severity: critical, stage: construct}
+            exp_annotations: {summary: "The construct stage has messages to read and makes no progress."}
+      - eval_time: 20m
+        alertname: MemsluiceWorkStalled
+        exp_alerts:
+          - exp_labels: {severity: critical, work: extraction}
+            exp_annotations: {summary: "Turns await extraction, and none is being finished."}

@@ -34,6 +34,24 @@ groups:
         annotations:
           summary: "The {{ $labels.stage }} stage is {{ $value | humanizeDuration }} behind."
 
+      - alert: MemsluiceStageStalled
+        expr: sum by (stage) (memsluice_consumer_lag) > 0 and sum by (stage) (increase(memsluice_messages_total[5m])) == 0
+        for: 5m
+        labels: {severity: critical}
+        annotations:
+          summary: "The {{ $labels.stage }} stage has messages to read and makes no progress."
+
+      - alert: MemsluiceWorkStalled
+        expr: |
+          max by (work) (memsluice_awaiting_turns{work="extraction"}) > 0
+          and on () sum(increase(memsluice_finished_turns_total{stage="extract"}[5m])) == 0
+          or max by (work) (memsluice_awaiting_turns{work!="extraction"}) > 0
+          and on () sum(increase(memsluice_finished_turns_total{stage="evolve"}[5m])) == 0
+        for: 10m
+        labels: {severity: critical}
+        annotations:
+          summary: "Turns await {{ $labels.work }}, and none is being finished."
+
       - alert: MemsluiceBacklogNearRetention
         expr: max by (stage) (memsluice_backlog_age_seconds) / scalar(min(memsluice_topic_retention_seconds > 0)) > 0.5
         for: 5m

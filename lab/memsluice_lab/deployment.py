@@ -83,7 +83,7 @@ class Deployment:
 
     def __enter__(self) -> Self:
         if self.settings.opensearch_url:
-            from memsluice.engine.cluster import init_cluster
+            from memsluice_workers.initialise import init_cluster
 
             init_cluster(self.settings)
         return self
@@ -128,12 +128,11 @@ class Deployment:
 
     def _drop_namespace(self) -> None:
         """Its Redis keys expire by themselves."""
-        from memsluice.domain.entry import FORMAT
         from memsluice.ingest.kafka.admin import Admin
         from memsluice.stores.opensearch.connection import Connection
-        from memsluice.stores.opensearch.mapping import entries_alias, key_value_alias
+        from memsluice.stores.opensearch.mapping import entries_alias, index_name, key_value_alias
 
         with closing(Connection(self.settings)) as connection, closing(Admin(self.settings)) as admin:
             for alias in (entries_alias(self.settings), key_value_alias(self.settings)):
-                connection.request("DELETE", f"/{alias}-v{FORMAT}", ignore=(404,))
+                connection.request("DELETE", f"/{index_name(alias)}", ignore=(404,))
             admin.delete_topics()

@@ -70,6 +70,10 @@ class MemoryEdit(MemoryRef):
     text: QueryText
 
 
+class MemoryDeletion(MemoryRef):
+    preview: bool = Field(False, description="Say what would change, and change nothing.")
+
+
 class SubjectRef(Request):
     user_id: Identifier
 
@@ -91,9 +95,17 @@ class Forget(SubjectRef):
     turn_id: Identifier | None = Field(None, description="Erase only this turn.")
 
 
+class Rewording(Model):
+    id: str
+    text: str = Field(description="What the memory says afterwards.")
+
+
 class Erased(Model):
     turns: int = 0
     memories: int = 0
+    reworded: tuple[Rewording, ...] = Field((), description="Other memories that lose words which they had borrowed.")
+    revived: tuple[Rewording, ...] = Field((), description="Superseded memories that become current again.")
+    replies: tuple[str, ...] = Field((), description="Ids of the replies that lose a sentence which restated it.")
 
 
 class Backlog(Model):
@@ -128,5 +140,5 @@ class Health(Model):
     engine: Literal["embedded", "cluster"]
     checks: tuple[Check, ...]
     lag: dict[str, int] = Field(default_factory=dict, description="Messages that each stage has yet to read.")
-    routes: dict[str, int] = Field(default_factory=dict, description="Stored turns by route, for all tenants.")
+    routes: dict[str, int] = Field(default_factory=dict, description="Stored turns by route. A key sees its tenant's.")
     awaiting: dict[str, int] = Field(default_factory=dict, description="Stored turns with background work to come.")

@@ -18,6 +18,7 @@ MAX_BODY_BYTES = 32 * 2**20
 MAX_MESSAGE_BYTES = 8 * 2**20
 MAX_METADATA_BYTES = 16_384
 MAX_METADATA_DEPTH = 5
+MAX_FILTER_KEYS = 100
 MAX_CONTEXT_TOKENS = 32_000
 # Wide enough for any clock that is merely set to the wrong time zone.
 MAX_CLOCK_LEAD = timedelta(hours=26)

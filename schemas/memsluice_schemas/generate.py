@@ -7,7 +7,7 @@ from typing import Any
 
 from pydantic import BaseModel
 
-from memsluice_schemas.messages import ConstructJob, DeadLetter, EvolveJob, Topics, TurnMessage
+from memsluice_schemas.messages import ConstructJob, DeadLetter, ErasureEvent, EvolveJob, Topics, TurnMessage
 from memsluice_schemas.recall import Query, Result
 from memsluice_schemas.turns import Receipt
 
@@ -17,6 +17,7 @@ _CHANNELS: dict[str, tuple[str, type[BaseModel]]] = {
     "turn": (_TOPICS.turns, TurnMessage),
     "construct-job": (_TOPICS.construct, ConstructJob),
     "evolve-job": (_TOPICS.evolve, EvolveJob),
+    "erasure-event": (_TOPICS.erasures, ErasureEvent),
     "dead-letter": (_TOPICS.dead, DeadLetter),
 }
 _OTHERS: dict[str, type[BaseModel]] = {"receipt": Receipt, "query": Query, "result": Result}

@@ -9,7 +9,7 @@ from pydantic import Field
 from memsluice_schemas.fields import DEFAULT_TENANT, Identifier, Model, PastInstant, Tenant
 from memsluice_schemas.turns import Decision, Turn
 
-# Set by memsluice when it accepts or replays a turn. Without it, the broker's append time stands in.
+# Set by memsluice when it replays a turn. Without it, or if it is later, the broker's append time stands.
 RECEIVED_HEADER = "memsluice-received"
 
 Stage = Literal["critic", "construct", "extract", "evolve"]
@@ -36,8 +36,12 @@ class Topics:
         return f"{self.namespace}.dead"
 
     @property
+    def erasures(self) -> str:
+        return f"{self.namespace}.erasures"
+
+    @property
     def all(self) -> list[str]:
-        return [self.turns, self.construct, self.evolve, self.dead]
+        return [self.turns, self.construct, self.evolve, self.dead, self.erasures]
 
     @property
     def consumed(self) -> dict[Stage, str]:
@@ -59,6 +63,9 @@ class TurnMessage(Turn):
     version: Literal[1] = 1
     id: Identifier = Field(description="Unique within the user, and the same on every retry.")
     tenant: Tenant = DEFAULT_TENANT
+    secret_hints: tuple[Identifier, ...] = Field(
+        (), max_length=40, description="Set by memsluice: the shapes of the secrets that it masked, to mask the reply."
+    )
 
 
 class Sentence(Model):
@@ -90,6 +97,20 @@ class EvolveJob(Model):
     tenant: Tenant
     user_id: Identifier
     key: str | None = Field(None, description="The turn's key; null asks to consolidate the whole subject.")
+
+
+class ErasureEvent(Model):
+    """What a replay must know to bring nothing erased back. It holds no text. Internal: apps do not publish these."""
+
+    version: Literal[1] = 1
+    action: Literal["start", "marker", "tombstones", "rewrite", "lift", "import"] = Field(
+        description="The log is whole from its start. A replay cannot repeat a rewrite of a turn, nor an import."
+    )
+    tenant: Tenant = DEFAULT_TENANT
+    user_id: Identifier | None = None
+    dialogue: str | None = None
+    erased_at: datetime | None = Field(None, description="A marker's time, if not that of this message.")
+    keys: tuple[str, ...] = ()
 
 
 class DeadLetter(Model):

@@ -3,9 +3,18 @@
 from datetime import datetime
 from typing import Any, Literal
 
-from pydantic import Field
+from pydantic import Field, field_validator
 
-from memsluice_schemas.fields import MAX_CONTEXT_TOKENS, Identifier, Instant, Metadata, Model, QueryText, Request
+from memsluice_schemas.fields import (
+    MAX_CONTEXT_TOKENS,
+    MAX_FILTER_KEYS,
+    Identifier,
+    Instant,
+    Metadata,
+    Model,
+    QueryText,
+    Request,
+)
 from memsluice_schemas.memories import MemoryType, Period
 
 # With less confidence than this, memory holds nothing relevant.
@@ -20,6 +29,13 @@ class Filters(Request):
     since: Instant | None = Field(None, description="Said at or after.")
     until: Instant | None = Field(None, description="Said at or before.")
     metadata: Metadata = Field(default_factory=dict, description="Top-level keys that must have these values.")
+
+    @field_validator("metadata")
+    @classmethod
+    def _few_keys(cls, metadata: dict[str, Any]) -> dict[str, Any]:
+        if len(metadata) > MAX_FILTER_KEYS:
+            raise ValueError(f"a filter can have at most {MAX_FILTER_KEYS} keys")
+        return metadata
 
 
 class ProfileQuery(Request):

@@ -38,6 +38,10 @@ class Turn(Model):
     time: PastInstant | None = Field(None, description="When it was said. UTC unless it has an offset.")
     metadata: Metadata = Field(default_factory=dict)
     remember: Literal["auto", "always", "never"] = Field("auto", description="Overrides the gate.")
+    derived_after: Identifier | None = Field(
+        None,
+        description="Set by memsluice with an id that it derived from the turn's place: a hash of the turn before.",
+    )
 
     @model_validator(mode="before")
     @classmethod

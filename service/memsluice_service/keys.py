@@ -12,7 +12,7 @@ from typing import Generic, Literal, TypeVar
 from cachetools import LRUCache
 
 from memsluice.engine.runtime import Runtime
-from memsluice.errors import NotFound, Unavailable
+from memsluice.errors import InvalidInput, NotFound, Unavailable
 from memsluice.sdk.messages import build
 from memsluice.stores.key_value import DocumentCollection
 from memsluice.support.clock import now
@@ -75,6 +75,7 @@ class Keys:
     def __init__(self, runtime: Runtime) -> None:
         self._settings = runtime.settings
         self._documents = DocumentCollection(runtime.key_values, "key", ApiKey)
+        self._manifests = runtime.manifests
         self._by_id = _LastKnown[ApiKey | None](RECHECK_SECONDS)
         self._any = _LastKnown[bool](1)
 
@@ -82,6 +83,8 @@ class Keys:
         secret = f"msk_{secrets.token_urlsafe(32)}"
         hashed = _hash(secret)
         key = build(ApiKey, id=hashed[:_ID_CHARS], name=name, tenant=tenant, scope=scope, created_at=now(), hash=hashed)
+        self._manifests.current()  # on a cluster, this fails before `init`
+        self._manifests.change(keyed=True)
         self._documents.put(key.id, key)
         return secret, key
 
@@ -91,10 +94,21 @@ class Keys:
     def revoke(self, id: str) -> None:
         if self._documents.find(id) is None:
             raise NotFound("there is no key with that id; see `memsluice keys list`")
+        self._manifests.change(keyed=True)
         self._documents.delete(id)
+
+    def open(self) -> None:
+        """Lets a loopback server with no keys answer anyone again."""
+        if self._documents.count():
+            raise InvalidInput("keys exist: revoke them first")
+        self._manifests.change(keyed=False)
 
     def exist(self) -> bool:
         return self._settings.admin_key is not None or self._any.get("", lambda: self._documents.count() > 0)
+
+    def are_required(self) -> bool:
+        """Once there has been a key, having none opens nothing."""
+        return self.exist() or self._any.get("ever", lambda: self._manifests.current().keyed)
 
     def find(self, secret: str) -> ApiKey | None:
         hashed, admin = _hash(secret), self._settings.admin_key

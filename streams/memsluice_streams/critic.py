@@ -1,16 +1,14 @@
 """The critic stage: reads turns, and sends each on by its route."""
 
 import logging
-from datetime import datetime
 
 from memsluice.construct.records import evolves_at_once
 from memsluice.domain.arrivals import Arrival, arrive
 from memsluice.domain.identity import Subject
-from memsluice.errors import InvalidInput
 from memsluice.ingest.kafka.sender import Outgoing
 from memsluice.jobs.dead_letters import letter_for
-from memsluice_schemas.messages import RECEIVED_HEADER, DeadLetter, EvolveJob, TurnMessage
-from memsluice_workers.inbox import Delivery, parse
+from memsluice_schemas.messages import DeadLetter, EvolveJob, TurnMessage
+from memsluice_workers.inbox import Delivery, parse, received_at
 from memsluice_workers.stage import StreamStage
 
 log = logging.getLogger(__name__)
@@ -25,7 +23,7 @@ class CriticStage(StreamStage[Arrival]):
 
     def decode(self, delivery: Delivery) -> Arrival:
         # Masked again here, since a raw producer has not done it.
-        return arrive(parse(delivery, TurnMessage), _received_at(delivery), self.settings.mask_secrets)
+        return arrive(parse(delivery, TurnMessage), received_at(delivery), self.settings.mask_secrets)
 
     def process(self, jobs: list[tuple[Delivery, Arrival]]) -> None:
         topics, outgoing = self.settings.topics, []
@@ -41,16 +39,3 @@ class CriticStage(StreamStage[Arrival]):
 
     def letter(self, delivery: Delivery, job: Arrival, cause: str) -> DeadLetter:
         return letter_for(job, self.name, cause, delivery.origin)
-
-
-def _received_at(delivery: Delivery) -> datetime:
-    stamp = delivery.headers.get(RECEIVED_HEADER)
-    if not stamp:
-        return delivery.appended_at
-    try:
-        received_at = datetime.fromisoformat(stamp.decode())
-        if abs((delivery.appended_at - received_at).days) < 36_500:
-            return received_at
-    except (ValueError, TypeError):
-        pass
-    raise InvalidInput(f"the {RECEIVED_HEADER} header is not an ISO time with an offset; producers should leave it out")

@@ -1,5 +1,6 @@
 """Compares what a run stored with what was acknowledged, and with a calm run."""
 
+import json
 from collections import Counter, defaultdict
 from dataclasses import dataclass
 
@@ -10,11 +11,13 @@ class Audit:
     lost: int
     duplicated: int
     crossed: int
+    erased: int
+    resurrected: int
     subjects_unlike_calm: int
 
     @property
     def clean(self):
-        return not (self.lost or self.duplicated or self.crossed or self.subjects_unlike_calm)
+        return not (self.lost or self.duplicated or self.crossed or self.resurrected or self.subjects_unlike_calm)
 
 
 def _rows(exports, kind):
@@ -31,11 +34,11 @@ def current_facts(exports):
     return facts
 
 
-def audit(acknowledged, exports, calm_exports, recalled):
-    """`exports` holds each tenant's export, and `recalled` (owner, item) pairs from recalls."""
+def audit(acknowledged, erased, exports, calm_exports, recalled):
+    """`exports` holds each tenant's export, and `recalled` (owner, item) pairs from recalls. `erased` is by id."""
     turns, memories = _rows(exports, "turn"), _rows(exports, "memory")
     stored = {row["id"]: row for _, row in turns if row["status"] != "failed" and not row["awaiting"]}
-    lost = sum(stored.get(turn.id, {}).get("text") != turn.text for _, turn in acknowledged)
+    lost = sum(stored.get(turn.id, {}).get("text") != turn.text for _, turn in acknowledged if turn.id not in erased)
 
     copies = Counter(row["id"] for _, row in turns)
     copies.update((row["source_ids"][0], row["text"]) for _, row in memories)
@@ -50,4 +53,30 @@ def audit(acknowledged, exports, calm_exports, recalled):
 
     facts, calm_facts = current_facts(exports), current_facts(calm_exports)
     unlike = sum(facts[owner] != calm_facts[owner] for owner in {*facts, *calm_facts})
-    return Audit(len(acknowledged), lost, sum(count - 1 for count in copies.values()), crossed, unlike)
+    duplicated = sum(count - 1 for count in copies.values())
+    return Audit(
+        len(acknowledged),
+        lost,
+        duplicated,
+        crossed,
+        len(erased),
+        _resurrected(acknowledged, erased, exports, recalled),
+        unlike,
+    )
+
+
+def _resurrected(acknowledged, erased, exports, recalled):
+    """Erased turns whose id is still shown, or whose text is, though no turn of that subject that stays has it."""
+    shown, staying = defaultdict(str), defaultdict(str)
+    for tenant, rows in exports.items():
+        for row in rows:
+            shown[f"{tenant}/{row.get('user_id')}"] += json.dumps(row, ensure_ascii=False)
+    for owner, item in recalled:
+        shown[owner] += item.model_dump_json()
+    for _, turn in acknowledged:
+        staying[turn.metadata["owner"]] += "" if turn.id in erased else turn.text
+    return sum(
+        f'"{turn.id}"' in shown[owner] or (turn.text in shown[owner] and turn.text not in staying[owner])
+        for _, turn in erased.values()
+        for owner in [turn.metadata["owner"]]
+    )

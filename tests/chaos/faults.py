@@ -4,10 +4,15 @@ import signal
 import time
 from contextlib import closing
 from functools import partial
+from pathlib import Path
+
+import redis
 
 from memsluice.ingest.kafka.admin import Admin
+from memsluice.stores.opensearch.connection import Connection
 from support import eventually
 
+SKEWED_CLOCK = str(Path(__file__).parents[1] / "faulty" / "skewed_clock.py")
 STAGES = ("critic", "construct", "evolve")
 
 
@@ -49,10 +54,36 @@ def restart(service, run):
     getattr(run.services, service).start()
 
 
+def erase(what, run):
+    run.erase(what)
+
+
+def skew(seconds, run):
+    """From here on, erasures go through a server whose clock disagrees with the one that takes the turns."""
+    run.erasing_url = run.deployment.spawn("api", entry=[SKEWED_CLOCK, str(seconds)]).wait_ready().url
+    run.erase("user")
+
+
+def empty(service, run):
+    with redis.Redis.from_url(run.deployment.settings.redis_url) as server:
+        server.flushall()
+
+
+def block(index, run):
+    path = f"/{run.deployment.settings.namespace}-{index}/_settings"
+    with closing(Connection(run.deployment.settings)) as connection:
+        connection.request("PUT", path, {"index.blocks.write": True})
+        time.sleep(run.rng.uniform(3, 6))
+        connection.request("PUT", path, {"index.blocks.write": None})
+
+
 def named(fault, target):
     return f"{fault.__name__} {target}", partial(fault, target)
 
 
 RESTARTS = [named(restart, service) for service in ("kafka", "redis", "opensearch")]
+ERASING = [named(erase, "user"), named(erase, "turn"), named(skew, -30), named(empty, "redis"), named(block, "entries")]
 FULL = [named(fault, stage) for fault in (kill, kill, freeze, add, remove) for stage in STAGES] + RESTARTS
+FULL += [*ERASING, *ERASING[:2], named(skew, 30)]
 SHORT = [*(named(kill, stage) for stage in STAGES), named(freeze, "construct"), named(remove, "critic"), *RESTARTS]
+SHORT += ERASING

@@ -7,9 +7,9 @@ from memsluice.ingest.kafka.admin import Admin
 from support import eventually
 
 
-def test_nothing_is_lost_duplicated_or_crossed_under_faults(services, tmp_path):
+def test_nothing_is_lost_duplicated_crossed_or_resurrected_under_faults(services, tmp_path):
     result = Run(services, tmp_path, "short", turns=1200, subjects=20)(SHORT)
-    assert result.acknowledged == 1200
+    assert result.acknowledged == 1200 and result.erased > 2
     assert result.clean, result
 
 

@@ -6,6 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from memsluice import Unavailable
+from memsluice.engine.operations import Engine
 from memsluice_schemas.fields import MAX_BATCH_TURNS, MAX_BODY_BYTES
 from support import eventually
 
@@ -151,3 +152,52 @@ def test_publishes_that_hang_leave_recall_its_threads(serve, monkeypatch):
             assert api.post("/v1/recall", json=QUERY).is_success and not any(each.done() for each in publishes)
         finally:
             release.set()
+
+
+def test_a_caller_without_a_key_is_refused_before_any_of_the_body_is_read(serve):
+    api, read = serve(), []
+    key(api, "write")
+
+    def body():
+        read.append(True)
+        yield b"{}"
+
+    assert api.post("/v1/turns", content=body()).status_code == 401 and not read
+
+
+def test_large_bodies_in_flight_are_bounded_and_small_ones_still_pass(serve, monkeypatch):
+    api, entered, release = serve(), threading.Semaphore(0), threading.Event()
+    monkeypatch.setattr(Engine, "receipts", lambda *_: (entered.release(), release.wait(30), [])[2])
+    body = json.dumps({"user_id": "ana", "ids": ["a"]}) + " " * (MAX_BODY_BYTES - 100)
+
+    def send():
+        return api.post("/v1/receipts", content=body, headers={"Content-Type": "application/json"})
+
+    with api, ThreadPoolExecutor(2) as pool:
+        held = [pool.submit(send) for _ in range(2)]
+        assert entered.acquire(timeout=30) and entered.acquire(timeout=30)
+        refused, small = send(), api.post("/v1/recall", json=QUERY)
+        release.set()
+        assert (refused.status_code, refused.headers["Retry-After"], small.status_code) == (503, "1", 200)
+        assert [each.result().status_code for each in held] == [200, 200] and send().status_code == 200
+
+
+def test_revoking_the_last_key_opens_nothing_until_an_operator_says_so(serve):
+    keys = serve().app.state.keys
+    keys.revoke(keys.create("acme", "admin", None)[1].id)
+    assert serve().post("/v1/recall", json=QUERY).status_code == 401
+    keys.open()
+    assert serve().post("/v1/recall", json=QUERY).status_code == 200
+
+
+def test_a_tenants_admin_sees_only_its_own_counts(serve):
+    api = serve()
+    acme, other = key(api, "admin"), key(api, "admin", "other")
+    api.post("/v1/turns", json={"turns": [TURN]}, headers=acme)
+    counts = [sum(api.get("/v1/status", headers=own).json()["routes"].values()) for own in (acme, other)]
+    assert counts == [1, 0]
+
+
+def test_a_filter_with_too_many_keys_is_refused(serve):
+    answer = serve().post("/v1/recall", json=QUERY | {"filters": {"metadata": {str(n): 1 for n in range(1100)}}})
+    assert answer.status_code == 422 and "at most 100 keys" in answer.text

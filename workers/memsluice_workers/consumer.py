@@ -4,14 +4,13 @@ import asyncio
 import logging
 from collections.abc import Collection
 from contextlib import suppress
-from datetime import UTC, datetime
 from typing import Any
 
 from aiokafka import AIOKafkaConsumer, ConsumerRebalanceListener, TopicPartition
 from aiokafka.errors import KafkaError
 
 from memsluice.ingest.kafka.connection import client_options
-from memsluice_workers.inbox import Delivery
+from memsluice_workers.inbox import delivery_of
 from memsluice_workers.stage import StreamStage
 
 log = logging.getLogger(__name__)
@@ -57,7 +56,7 @@ async def consume(stage: StreamStage[Any]) -> None:
             if fetched:
                 async with in_batch:
                     await asyncio.to_thread(
-                        stage.handle, [_delivery(each) for batch in fetched.values() for each in batch]
+                        stage.handle, [delivery_of(each) for batch in fetched.values() for each in batch]
                     )
                     await consumer.commit({partition: batch[-1].offset + 1 for partition, batch in fetched.items()})
         except KafkaError as error:
@@ -65,10 +64,3 @@ async def consume(stage: StreamStage[Any]) -> None:
             log.warning("not committed", extra={"stage": stage.name, "cause": type(error).__name__})
             await asyncio.sleep(0.2)
     await consumer.stop()
-
-
-def _delivery(record: Any) -> Delivery:
-    appended_at = datetime.fromtimestamp(record.timestamp / 1000, UTC)
-    return Delivery(
-        record.topic, record.partition, record.offset, record.key, record.value, appended_at, dict(record.headers)
-    )

@@ -1,9 +1,10 @@
 """A Kafka message as the stages see it, and the dead letter for one that cannot be used."""
 
 import json
+import re
 from contextlib import suppress
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import UTC, datetime
 from typing import Any, TypeVar
 
 from pydantic import BaseModel, TypeAdapter, ValidationError
@@ -11,13 +12,14 @@ from pydantic import BaseModel, TypeAdapter, ValidationError
 from memsluice.domain.identity import digest
 from memsluice.errors import InvalidInput
 from memsluice.settings import Settings
-from memsluice.text.secrets import mask, mask_values
+from memsluice.text.secrets import mask_json
 from memsluice_schemas.fields import DEFAULT_TENANT, Identifier, Tenant, describe, storable
-from memsluice_schemas.messages import DeadLetter, Stage
+from memsluice_schemas.messages import RECEIVED_HEADER, DeadLetter, Stage
 
 Message = TypeVar("Message", bound=BaseModel)
 
 _KEPT_CHARS = 1_000_000
+_FIELD = re.compile(rb'"(tenant|user_id|session_id|id|remember)"\s*:\s*("(?:[^"\\]|\\.){1,1600}"|\d{1,20})')
 _IDENTIFIER = TypeAdapter(Identifier)
 _TENANT = TypeAdapter(Tenant)
 
@@ -49,17 +51,34 @@ def parse(delivery: Delivery, model: type[Message]) -> Message:
         raise InvalidInput("not JSON in UTF-8, or nested too deeply") from None
 
 
+def received_at(delivery: Delivery) -> datetime:
+    """A stamp can only say that a turn first entered earlier, so that no producer's clock escapes an erasure."""
+    stamp = delivery.headers.get(RECEIVED_HEADER)
+    if not stamp:
+        return delivery.appended_at
+    with suppress(ValueError, TypeError):
+        stamped = datetime.fromisoformat(stamp.decode())
+        if abs((delivery.appended_at - stamped).days) < 36_500:
+            return min(stamped, delivery.appended_at)
+    raise InvalidInput(f"the {RECEIVED_HEADER} header is not an ISO time with an offset; producers should leave it out")
+
+
+def delivery_of(record: Any) -> Delivery:
+    """From aiokafka's record."""
+    appended_at = datetime.fromtimestamp(record.timestamp / 1000, UTC)
+    return Delivery(
+        record.topic, record.partition, record.offset, record.key, record.value, appended_at, dict(record.headers)
+    )
+
+
 def unusable(delivery: Delivery, stage: Stage, cause: str, settings: Settings) -> DeadLetter:
     """It names whatever owner can be made out, so that erasing them erases it too."""
-    fields: dict[str, Any] = {}
+    fields = _fields_in(delivery.value or b"")
     payload: str | None = (delivery.value or b"").decode(errors="replace")[:_KEPT_CHARS]
-    with suppress(ValueError, RecursionError):
-        if isinstance(parsed := json.loads(delivery.value or b""), dict):
-            fields = parsed["turn"] if isinstance(parsed.get("turn"), dict) else parsed
     if fields.get("remember") == "never":
         payload = None
     elif payload and settings.mask_secrets:
-        payload = _masked(payload)
+        payload = mask_json(payload)
 
     key_tenant, keyed, key_user = (delivery.key or b"").decode(errors="replace").partition("/")
     user_id = _valid(_IDENTIFIER, fields.get("user_id"))
@@ -79,11 +98,16 @@ def unusable(delivery: Delivery, stage: Stage, cause: str, settings: Settings) -
     )
 
 
-def _masked(payload: str) -> str:
-    try:
-        return json.dumps(mask_values(json.loads(payload)), ensure_ascii=False)
-    except (ValueError, RecursionError):
-        return mask(payload)
+def _fields_in(value: bytes) -> dict[str, Any]:
+    """Of a broken message, whatever can still be made out."""
+    with suppress(ValueError, RecursionError):
+        if isinstance(parsed := json.loads(value), dict):
+            return parsed["turn"] if isinstance(parsed.get("turn"), dict) else parsed
+    fields: dict[str, Any] = {}
+    for name, written in _FIELD.findall(value):
+        with suppress(ValueError):
+            fields.setdefault(name.decode(), json.loads(written))
+    return fields
 
 
 def _valid(adapter: TypeAdapter[str], value: Any) -> str | None:

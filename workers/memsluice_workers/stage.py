@@ -22,7 +22,7 @@ from memsluice.settings import Settings
 from memsluice.support import metrics
 from memsluice_schemas.messages import DeadLetter, Stage, message_key
 from memsluice_workers.inbox import Delivery, unusable
-from memsluice_workers.watch import Watch
+from memsluice_workers.monitor import Monitor
 
 log = logging.getLogger(__name__)
 
@@ -41,7 +41,7 @@ class StreamStage(ABC, Generic[Job]):
         self.stopping = threading.Event()
         self.partitions: Collection[int] = ()
         """The consumer keeps this up to date."""
-        self.watch = Watch(self.name, self.runtime, lambda: self.partitions, self.keep_letter)
+        self.monitor = Monitor(self.name, self.runtime, lambda: self.partitions, self.keep_letter)
         self._poison = PoisonHandler(self.name, self.runtime.attempts(self.name))
         self._outage: str | None = None
 
@@ -69,40 +69,40 @@ class StreamStage(ABC, Generic[Job]):
 
     def problem(self) -> str | None:
         """Why the stage is not ready, if it is not."""
-        return self._outage or self.watch.problem
+        return self._outage or self.monitor.problem
 
     def failure(self) -> BaseException | None:
         """What went wrong beyond an outage on another thread. The process must then exit."""
-        return self.watch.error
+        return self.monitor.error
 
     def start(self) -> None:
         """Waits out an outage. Raises Unavailable if told to stop meanwhile."""
-        self._patiently(self.watch.look)
+        self._patiently(self.monitor.look)
         self._patiently(self.prepare)
-        self.watch.start()
+        self.monitor.start()
 
     def handle(self, deliveries: Sequence[Delivery]) -> None:
         """Blocks through any outage, which is the back-pressure. Raises Unavailable if told to stop meanwhile."""
         started = time.perf_counter()
-        self.watch.handling_since = min(delivery.appended_at for delivery in deliveries)
+        self.monitor.handling_since = min(delivery.appended_at for delivery in deliveries)
         self._patiently(lambda: self._handle(deliveries))
-        self.watch.handling_since = None
+        self.monitor.handling_since = None
         metrics.MESSAGES.labels(self.name).inc(len(deliveries))
         metrics.BATCH_SECONDS.labels(self.name).observe(time.perf_counter() - started)
 
     def owns(self, subject: Subject) -> bool:
-        return partition_of(subject, self.watch.partition_count) in self.partitions
+        return partition_of(subject, self.monitor.partition_count) in self.partitions
 
     def keep_letter(self, letter: DeadLetter) -> None:
         if self.runtime.dead_letters.keep(letter):
             self._announce(letter)
 
     def close(self) -> None:
-        self.watch.stop()
+        self.monitor.stop()
         self.sender.close()
 
     def _handle(self, deliveries: Sequence[Delivery]) -> None:
-        self.watch.notice_gaps(deliveries)
+        self.monitor.notice_gaps(deliveries)
         jobs = {}
         for delivery in deliveries:
             try:

@@ -23,7 +23,9 @@ class SweepingStage(StreamStage[Job]):
 
     def start(self) -> None:
         super().start()
-        self._sweeper = Sweeper(self._sweep, self.settings.consolidate_seconds)
+        self._sweeper = Sweeper(
+            f"{self.name} sweep", self._sweep, self.settings.consolidate_seconds, self.runtime.problems
+        )
 
     def assigned(self, partitions: Collection[int]) -> None:
         """The previous owner may have left work unfinished."""

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from memsluice.construct.records import count_records, with_records
+from memsluice.construct.records import count_records, return_erased_words, with_records
 from memsluice.domain.arrivals import Arrival, conflicts
 from memsluice.domain.entry import Entry
 from memsluice.errors import WriteConflict
@@ -50,6 +50,7 @@ class Constructor:
                 taken.append(job)
 
         written = self._admission.write_new(self._embedder.tagged(new))
+        return_erased_words(self._index, self._embedder, [entry for entry in written if entry])
         for entry in filter(None, written):
             count_records(entry)
             waited = (now() - entry.received_at).total_seconds()
@@ -77,6 +78,7 @@ class Constructor:
             received_at=job.received_at,
             sequence=job.sequence,
             content_hash=arrival.content_hash,
+            resend_keys=arrival.resend_keys,
             before=job.before,
             decision=job.decision,
             masked=masked_kinds(f"{turn.text} {turn.metadata}"),
@@ -88,8 +90,8 @@ class Constructor:
         if self._settings.llm_url:
             return entry.replace(awaiting="extraction")
         earlier = (known.get((arrival.subject, key)) for key in reversed(job.before))
-        drafts = extract_local(entry, [each for each in earlier if each and not each.erased])
-        return with_records(entry, drafts, self._settings)
+        context = [each for each in earlier if each and not each.erased]
+        return with_records(entry, extract_local(entry, context), context, self._settings)
 
 
 def _is_kept(job: ConstructJob) -> bool:

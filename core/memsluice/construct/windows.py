@@ -6,7 +6,7 @@ An open window is just stored turns that await extraction, so it is searchable a
 from collections import defaultdict
 from collections.abc import Sequence
 
-from memsluice.construct.records import count_records, evolves_at_once, with_records
+from memsluice.construct.records import count_records, evolves_at_once, return_erased_words, with_records
 from memsluice.domain.entry import Entry
 from memsluice.domain.identity import Subject
 from memsluice.extract.llm import extract_window
@@ -71,12 +71,15 @@ class Windows:
             # The endpoint may have left the settings while the turn waited. And a forced turn is owed a record.
             if self._llm is None or (entry.decision.override == "forced" and not drafts.get(entry.key)):
                 drafts[entry.key] = extract_local(entry, [known[key] for key in reversed(entry.before) if key in known])
-        extracted = [with_records(entry, drafts.get(entry.key, ()), self._settings) for entry in window]
+        extracted = [
+            with_records(entry, drafts.get(entry.key, ()), list(known.values()), self._settings) for entry in window
+        ]
         finished = {entry.key: entry for entry in self._embedder.tagged(extracted)}
 
         def finish(latest: Entry) -> Entry:
             return finished[latest.key].replace(version=latest.version) if latest.awaiting == "extraction" else latest
 
         update(self._index, subject, list(finished), finish)
+        return_erased_words(self._index, self._embedder, extracted)
         for entry in extracted:
             count_records(entry)

@@ -8,9 +8,11 @@ from typing import TypeVar
 from pydantic import ValidationError
 
 from memsluice.domain.entry import Entry
-from memsluice.domain.identity import Subject, digest
+from memsluice.domain.identity import Subject
+from memsluice.domain.resends import ANYWHERE, OPENING, content_hash, is_same_turn, resend_key
 from memsluice.errors import InvalidInput
-from memsluice.text.secrets import mask, mask_values
+from memsluice.text.secrets import Secret, mask_values
+from memsluice.text.secrets.dialogue import Watch, hints_of, mask_turn, watch_after
 from memsluice_schemas.fields import describe
 from memsluice_schemas.messages import TurnMessage
 from memsluice_schemas.turns import Turn
@@ -18,13 +20,9 @@ from memsluice_schemas.turns import Turn
 AnyTurn = TypeVar("AnyTurn", bound=Turn)
 
 
-def content_hash(turn: Turn) -> str:
-    return digest(turn.role, turn.text, size=8)
-
-
 @dataclass(frozen=True)
 class Arrival:
-    """A turn with its time set and its secrets masked, and when it entered by the server's clock."""
+    """A turn with its time set and its secrets masked, and when it entered."""
 
     turn: TurnMessage
     received_at: datetime
@@ -39,32 +37,70 @@ class Arrival:
 
     @cached_property
     def content_hash(self) -> str:
-        return content_hash(self.turn)
+        return content_hash(self.turn.role, self.turn.text)
+
+    @property
+    def resend_keys(self) -> tuple[str, ...]:
+        """Where its erasure leaves tombstones: a trimmed history has it after the same turn, or first."""
+        return self._keys(OPENING)
+
+    @property
+    def refusing_keys(self) -> tuple[str, ...]:
+        """A tombstone at one of these shows that it was erased under another id."""
+        return self._keys(ANYWHERE)
+
+    def _keys(self, other_place: str) -> tuple[str, ...]:
+        places = dict.fromkeys((self.turn.derived_after, other_place)) if self.turn.derived_after else {}
+        return tuple(resend_key(self.turn.session_id, place, self.content_hash) for place in places if place)
 
 
 def conflicts(entry: Entry, arrival: Arrival) -> bool:
     """Whether the turn's id is taken by other text. One that was never to be remembered has no text to compare."""
     withheld = entry.erased or entry.decision.override == "never" or arrival.turn.remember == "never"
-    return not withheld and entry.content_hash != arrival.content_hash
+    return not withheld and not is_same_turn(entry, arrival.turn.role, arrival.turn.text)
 
 
-def protected(turn: AnyTurn, mask_secrets: bool) -> AnyTurn:
-    """The turn without anything that must not be stored."""
+def without_withheld(turn: AnyTurn) -> AnyTurn:
     if turn.remember == "never" or turn.role in ("system", "tool"):
         return turn.model_copy(update={"text": "", "metadata": {}})
-    if not mask_secrets:
+    return turn
+
+
+def masked(turn: TurnMessage, watch: Watch) -> TurnMessage:
+    found: list[Secret] = []
+    changes = {"text": mask_turn(turn.text, turn.role, watch, found), "metadata": mask_values(turn.metadata)}
+    if all(getattr(turn, name) == value for name, value in changes.items()):
         return turn
-    masked = turn.model_copy(update={"text": mask(turn.text), "metadata": mask_values(turn.metadata)})
+    hints = (*turn.secret_hints, *hints_of(found))[-20:]
     try:
         # A mask can be longer than its secret.
-        return turn if masked == turn else type(turn).model_validate(dict(masked))
+        return TurnMessage.model_validate(dict(turn) | changes | {"secret_hints": hints})
     except ValidationError as error:
         raise InvalidInput(f"once its secrets are masked, {describe(error)}") from None
 
 
+class Entrance:
+    """Lets turns in, in the order said, without anything that must not be stored."""
+
+    def __init__(self, mask_secrets: bool) -> None:
+        self._mask_secrets = mask_secrets
+        self._watches: dict[tuple[str, str, str | None], Watch] = {}
+
+    def admit(self, turn: TurnMessage, received_at: datetime) -> Arrival:
+        turn = turn if turn.time else turn.model_copy(update={"time": received_at})
+        turn = without_withheld(turn)
+        if self._mask_secrets:
+            dialogue = (turn.tenant, turn.user_id, turn.session_id)
+            watch = self._watches.pop(dialogue, Watch())
+            turn = masked(turn, watch)
+            if (watch := watch_after(turn.text, turn.role, watch, turn.secret_hints)) != Watch():
+                self._watches[dialogue] = watch
+        return Arrival(turn, received_at)
+
+
 def arrive(turn: TurnMessage, received_at: datetime, mask_secrets: bool) -> Arrival:
-    dated = turn if turn.time else turn.model_copy(update={"time": received_at})
-    return Arrival(protected(dated, mask_secrets), received_at)
+    """For a lone turn. The critic masks it again, with the turn before in view."""
+    return Entrance(mask_secrets).admit(turn, received_at)
 
 
 def as_message(turn: Turn, tenant: str) -> TurnMessage:

@@ -16,7 +16,7 @@ from memsluice_schemas.memories import Dimensions, MemoryStatus, MemoryType
 from memsluice_schemas.messages import Sentence
 from memsluice_schemas.turns import Decision, Role, Work
 
-FORMAT = 1
+FORMAT = 2
 REMOVED = "[removed]"
 """Stands in a turn's text for words that were erased."""
 
@@ -51,6 +51,13 @@ class Link(Model):
     tags: tuple[str, ...] = ()
 
 
+class Borrowing(Model):
+    """Search terms that a record took from outside its own span, to stand alone."""
+
+    keys: tuple[str, ...] = Field(description="The turns that hold them.")
+    terms: tuple[str, ...]
+
+
 class Record(Model):
     id: str
     text: str = Field(description="Self-contained. In a group chat it names the speaker.")
@@ -64,6 +71,7 @@ class Record(Model):
     tags: tuple[str, ...] = ()
     vector: bytes | None = None
     edited: bool = False
+    borrowed: tuple[Borrowing, ...] = ()
 
     links: tuple[Link, ...] = ()
     repeats: tuple[Mention, ...] = Field((), description="Later records merged into this one.")
@@ -93,7 +101,7 @@ class Record(Model):
 
 
 class Entry(Model):
-    format: Literal[1] = 1
+    format: Literal[2] = 2
     tenant: str
     user_id: str
     key: str
@@ -108,6 +116,7 @@ class Entry(Model):
     received_at: AwareDatetime
     sequence: int = Field(0, ge=0, lt=2**62)
     content_hash: str = Field("", description="Tells a redelivery from another turn with the same id.")
+    resend_keys: tuple[str, ...] = Field((), description="Tombstones here would refuse it under another derived id.")
     before: tuple[str, ...] = Field((), description="Keys of the last turns and last kept turns, nearest first.")
     decision: Decision
     masked: tuple[str, ...] = ()
@@ -134,6 +143,11 @@ class Entry(Model):
         return Mention(
             id=record.id, turn_id=self.id, time=self.time, received_at=self.received_at, sequence=self.sequence
         )
+
+    @property
+    def lenders(self) -> set[str]:
+        """Keys of the turns that its records took words from."""
+        return {key for record in self.records for borrowing in record.borrowed for key in borrowing.keys}
 
     def vectors(self) -> list[bytes]:
         """The distinct vectors by which this entry is found."""

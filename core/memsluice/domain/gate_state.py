@@ -5,6 +5,7 @@ from typing import Literal
 
 from pydantic import BaseModel, Field
 
+from memsluice.text.secrets.dialogue import Watch
 from memsluice_schemas.fields import Model
 from memsluice_schemas.messages import Sentence
 from memsluice_schemas.turns import Role
@@ -34,6 +35,7 @@ class Tail(Model):
     role: Role = "user"
     speaker: str | None = None
     before: tuple[tuple[str, bool], ...] = Field((), description="Recent turns' keys, and whether each was kept.")
+    watch: Watch = Field(Watch(), description="The secrets to look out for in the next turn.")
 
 
 class Summary(BaseModel):

@@ -3,6 +3,7 @@
 import threading
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
+from datetime import datetime
 from functools import partial
 from typing import NamedTuple
 
@@ -15,7 +16,9 @@ from memsluice.jobs.dead_letters import letter_for
 from memsluice.jobs.poison import LocalAttempts, PoisonHandler
 from memsluice.jobs.sweeper import Sweeper
 from memsluice.support.chunks import chunks
+from memsluice.support.clock import now
 from memsluice_schemas.api import Check
+from memsluice_schemas.messages import ErasureEvent
 
 _BATCH = 100
 _STOP_SECONDS = 5
@@ -36,7 +39,7 @@ class InlinePipeline:
         self._writing = threading.Lock()
         self._background: Background | None = None
 
-    def submit(self, arrivals: Sequence[Arrival]) -> None:
+    def submit(self, arrivals: Sequence[Arrival], replayed: bool = False) -> None:
         self._runtime.manifests.require_writable()
         batches = list(chunks(arrivals, _BATCH))
         # The encoder needs no interpreter lock, so it reads later batches while this thread stores earlier ones.
@@ -56,6 +59,10 @@ class InlinePipeline:
             self._runtime.consolidator.evolve(subject, consolidate=True)
         self.start()
 
+    def record(self, event: ErasureEvent) -> datetime:
+        """There is nothing to replay here, and one clock."""
+        return now()
+
     def catch_up(self, subject: Subject) -> None:
         self._runtime.consolidator.finish(subject)
 
@@ -65,7 +72,12 @@ class InlinePipeline:
             if self._background is None:
                 evolution = self._runtime.evolution_schedule()
                 extraction = self._runtime.extraction_schedule(then=evolution.scheduler.wake)
-                sweeper = Sweeper(partial(_sweep, extraction, evolution), self._runtime.settings.consolidate_seconds)
+                sweeper = Sweeper(
+                    "sweep",
+                    partial(_sweep, extraction, evolution),
+                    self._runtime.settings.consolidate_seconds,
+                    self._runtime.problems,
+                )
                 self._background = Background(extraction, evolution, sweeper)
             return self._background
 

@@ -1,35 +1,41 @@
 """The engine: every operation, on either set of stores."""
 
 import logging
-from collections.abc import Iterator
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from datetime import datetime
 from itertools import islice
 from typing import Any
 
-from memsluice.domain.entry import Record
-from memsluice.domain.identity import Subject
+from memsluice.domain.entry import REMOVED, Record
+from memsluice.domain.identity import Subject, turn_key_of
+from memsluice.domain.resends import is_resend_key
 from memsluice.domain.views import memory_view
 from memsluice.engine import browse, transfer
 from memsluice.engine.health import health
 from memsluice.engine.inline import InlinePipeline
 from memsluice.engine.replay import replay
 from memsluice.engine.runtime import Runtime, cluster_runtime, embedded_runtime
+from memsluice.erase import editor
 from memsluice.errors import InvalidInput, NotFound, Unavailable
 from memsluice.ingest.pipeline import Pipeline
 from memsluice.settings import Settings
 from memsluice.stores import labels
-from memsluice.stores.index import Where, scan_subjects
+from memsluice.stores.index import Where, get_live, scan, scan_subjects
 from memsluice.stores.markers import Marker
 from memsluice.support.clock import now
 from memsluice.text.secrets import mask
 from memsluice_schemas import api
 from memsluice_schemas.memories import MemoryView
-from memsluice_schemas.messages import DeadLetter
+from memsluice_schemas.messages import DeadLetter, ErasureEvent
 from memsluice_schemas.recall import ProfileQuery, Query, Result
 from memsluice_schemas.turns import Receipt, StoredTurn
 
 audit = logging.getLogger("memsluice.audit")
+
+OPERATORS = ("local", "admin")
+"""The callers who run the store, and may see all its tenants' counts."""
 
 
 @dataclass(frozen=True)
@@ -82,46 +88,52 @@ class Engine:
             raise InvalidInput("text: must not be blank; to remove a memory, delete it")
         subject, head = self._fact(request)
         text = mask(request.text) if self.runtime.settings.mask_secrets else request.text
-        self.runtime.editor.edit(subject, head, text)
-        self._rejudge(subject)
+        with self._erasing(subject) as log:
+            self.runtime.eraser.retract(subject, editor.edit(head, text), log)
         return self.memory(api.MemoryRef(user_id=request.user_id, id=head.id))
 
-    def delete(self, request: api.MemoryRef) -> api.Erased:
+    def delete(self, request: api.MemoryDeletion) -> api.Erased:
+        eraser = self.runtime.eraser
         try:
             subject, head = self._fact(request)
         except NotFound:
-            self.runtime.editor.resume_deletion(self._subject(request.user_id), request.id)
+            if not request.preview:
+                self._resume_deletion(self._subject(request.user_id), request.id)
             raise
-        erased = self.runtime.editor.delete(subject, head)
-        self._rejudge(subject)
-        return erased
+        if request.preview:
+            return eraser.preview(subject, editor.deletion(head))
+        with self._erasing(subject) as log:
+            return eraser.retract(subject, editor.deletion(head), log)
 
     def forget(self, request: api.Forget) -> api.Erased:
         subject = self._subject(request.user_id)
         if request.turn_id and request.session_id:
             raise InvalidInput("give a session_id or a turn_id, not both")
-        if request.turn_id:
-            erased = self.runtime.eraser.forget_turn(subject, subject.turn_key(request.turn_id))
-        else:
-            dialogue = labels.session(request.session_id) if request.session_id else None
-            erased = self.runtime.eraser.forget(
-                self.tenant, Marker(user_id=request.user_id, dialogue=dialogue, erased_at=now())
+        with self._erasing(subject) as log:
+            if request.turn_id:
+                return self.runtime.eraser.forget_turn(subject, subject.turn_key(request.turn_id), log)
+            return self._forget(
+                request.user_id, labels.session(request.session_id) if request.session_id else None, log
             )
-        self._rejudge(subject)
-        return erased
 
     def forget_tenant(self) -> api.Erased:
         audit.info("erasing a whole tenant", extra={"tenant": self.tenant, "key": self.caller})
-        return self.runtime.eraser.forget(self.tenant, Marker(erased_at=now()))
+        with self._erasing(None) as log:
+            return self._forget(None, None, log)
 
     def lift_erasure(self, request: api.TenantOrUser) -> api.Erased:
         """Lets erased turns be stored again. It brings nothing back by itself."""
         audit.info("lifting an erasure", extra={"tenant": self.tenant, "key": self.caller})
-        index = self.runtime.index
+        index, tombstones, turns = self.runtime.index, Where().having(labels.ERASED), 0
+        self.pipeline.record(ErasureEvent(action="lift", tenant=self.tenant, user_id=request.user_id))
         self.runtime.markers.lift(self.tenant, request.user_id)
-        everyone = scan_subjects(index, Where().having(labels.ERASED), self.tenant)
-        subjects = [self._subject(request.user_id)] if request.user_id else everyone
-        return api.Erased(turns=sum(map(index.drop_tombstones, subjects)))
+        index.refresh()
+        for subject in (
+            [self._subject(request.user_id)] if request.user_id else scan_subjects(index, tombstones, self.tenant)
+        ):
+            turns += sum(not is_resend_key(entry.key) for entry in scan(index, subject, tombstones))
+            index.drop_tombstones(subject)
+        return api.Erased(turns=turns)
 
     def export(self, request: api.TenantOrUser) -> Iterator[dict[str, Any]]:
         if request.user_id is None:
@@ -129,7 +141,7 @@ class Engine:
         return transfer.export_rows(self.runtime, self.tenant, request.user_id)
 
     def restore(self, request: api.Rows) -> api.Imported:
-        return transfer.import_rows(self.runtime, self.tenant, request.rows)
+        return transfer.import_rows(self.runtime, self.tenant, request.rows, self.pipeline.record)
 
     def dead_letters(self, request: api.Paging) -> api.Page[DeadLetter]:
         """Without their payloads."""
@@ -153,7 +165,7 @@ class Engine:
         return letter
 
     def health(self) -> api.Health:
-        return health(self.runtime, self.pipeline)
+        return health(self.runtime, self.pipeline, None if self.caller in OPERATORS else self.tenant)
 
     def close(self) -> None:
         self.pipeline.close()
@@ -169,9 +181,39 @@ class Engine:
         _, record = browse.find_memory(self.runtime.index, subject, request.id)
         return subject, browse.find_memory(self.runtime.index, subject, record.fact_id)[1]
 
-    def _rejudge(self, subject: Subject) -> None:
-        """Facts that lost their successor are judged again. If that cannot start now, the next sweep does it."""
-        if self.runtime.index.count(subject, Where().having(labels.awaiting("evolution"))):
+    def _forget(self, user_id: str | None, dialogue: str | None, log: Callable[[ErasureEvent], datetime]) -> api.Erased:
+        erased_at = log(ErasureEvent(action="marker", tenant=self.tenant, user_id=user_id, dialogue=dialogue))
+        marker = Marker(user_id=user_id, dialogue=dialogue, erased_at=erased_at)
+        return self.runtime.eraser.forget(self.tenant, marker, log)
+
+    def _resume_deletion(self, subject: Subject, id: str) -> None:
+        """For a record that is gone: an earlier try may have removed it and then failed."""
+        key = turn_key_of(id)
+        if any(REMOVED in entry.text for entry in get_live(self.runtime.index, subject, [key]).values()):
+            with self._erasing(subject) as log:
+                log(ErasureEvent(action="rewrite", tenant=self.tenant, user_id=subject.user_id, keys=(key,)))
+                self.runtime.eraser.retract(subject, {key: lambda entry: entry}, log, gone={id})
+
+    @contextmanager
+    def _erasing(self, subject: Subject | None) -> Iterator[Callable[[ErasureEvent], datetime]]:
+        """Gives the erasure log. With Kafka down, what is stored is erased all the same, and the call then fails."""
+        outages: list[Unavailable] = []
+
+        def log(event: ErasureEvent) -> datetime:
+            try:
+                return now() if outages else self.pipeline.record(event)
+            except Unavailable as error:
+                outages.append(error)
+                return now()
+
+        self.runtime.manifests.require_current()
+        yield log
+        if outages:
+            raise Unavailable(
+                f"it is erased from the index, but a replay could bring it back: repeat this ({outages[0]})"
+            )
+        # Facts that lost their successor are judged again. If that cannot start now, the next sweep does it.
+        if subject and self.runtime.index.count(subject, Where().having(labels.awaiting("evolution"))):
             with suppress(Unavailable):
                 self.pipeline.catch_up(subject)
 
@@ -181,6 +223,6 @@ def open_engine(settings: Settings) -> Engine:
         runtime = cluster_runtime(settings)
         from memsluice.ingest.kafka.pipeline import KafkaPipeline
 
-        return Engine(runtime, KafkaPipeline(settings), settings.tenant)
+        return Engine(runtime, KafkaPipeline(settings, runtime.manifests), settings.tenant)
     runtime = embedded_runtime(settings)
     return Engine(runtime, InlinePipeline(runtime), settings.tenant)

@@ -5,11 +5,8 @@ from collections.abc import Callable
 
 from memsluice.engine.runtime import Runtime
 from memsluice.stores import labels
-from memsluice.stores.index import Where, scan, scan_subjects
-from memsluice.stores.manifest import RECHECK_SECONDS, Manifest
-from memsluice.support.chunks import chunks
-
-_AT_ONCE = 256
+from memsluice.stores.index import Where, rewrite_all
+from memsluice.stores.manifest import RECHECK_SECONDS
 
 
 def reindex(runtime: Runtime, progress: Callable[[int, int], None] = lambda done, total: None) -> int:
@@ -19,20 +16,11 @@ def reindex(runtime: Runtime, progress: Callable[[int, int], None] = lambda done
     """
     index, encoder = runtime.index, runtime.settings.encoder
     runtime.embedder.search.encode(["a model that cannot load must fail before anything changes"])
-    manifest = runtime.manifests.current()
+    manifest = runtime.manifests.require_current()
     if manifest.encoder != encoder:
-        runtime.manifests.replace(Manifest(encoder=encoder, previous_encoder=manifest.encoder))
+        runtime.manifests.change(encoder=encoder, previous_encoder=manifest.encoder)
         time.sleep(RECHECK_SECONDS)
 
-    stale, done = Where(without=(labels.encoder(encoder),)), 0
-    index.refresh()
-    while left := index.count(None, stale):
-        total = done + left
-        for subject in scan_subjects(index, stale):
-            for batch in chunks(scan(index, subject, stale), _AT_ONCE):
-                # One that was changed meanwhile is not written, and is found again by the next pass.
-                done += sum(entry is not None for entry in index.write(runtime.embedder.complete(batch)))
-                progress(done, total)
-        index.refresh()
-    runtime.manifests.replace(Manifest(encoder=encoder))
+    done = rewrite_all(index, Where(without=(labels.encoder(encoder),)), runtime.embedder.complete, progress)
+    runtime.manifests.change(previous_encoder=None)
     return done

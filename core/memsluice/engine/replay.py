@@ -48,7 +48,7 @@ def _resubmit(runtime: Runtime, pipeline: Pipeline, turn: TurnMessage, letter: D
     (stored,) = runtime.index.get([(arrival.subject, arrival.key)])
     if stored and conflicts(stored, arrival):
         raise InvalidInput("its id is taken by a turn with other text: replay it as a corrected turn with a new id")
-    pipeline.submit([arrival])
+    pipeline.submit([arrival], replayed=True)
     failed_again = runtime.letters.find(letter.id) != letter
     if not failed_again:
         runtime.letters.delete(letter.id)

@@ -11,6 +11,7 @@ from memsluice.errors import Misconfigured
 from memsluice.ingest.intake import Intake
 from memsluice.jobs.dead_letters import DeadLetters
 from memsluice.jobs.poison import Attempts, LocalAttempts
+from memsluice.jobs.sweeper import Problems
 from memsluice.models.embedder import Embedder
 from memsluice.models.llm import LanguageModel, load_llm
 from memsluice.settings import Settings
@@ -20,12 +21,13 @@ from memsluice.stores.key_value import KeyValueStore
 from memsluice.stores.letters import LetterStore
 from memsluice.stores.manifest import Manifests
 from memsluice.stores.markers import Markers
+from memsluice.stores.migrations.steps import migrate
 from memsluice.stores.state import StateStore
+from memsluice.support import caches
 from memsluice_schemas.messages import DeadLetter, Stage
 
 if TYPE_CHECKING:
     from memsluice.construct.constructor import Constructor
-    from memsluice.erase.editor import Editor
     from memsluice.erase.eraser import Eraser
     from memsluice.gate.critic import Critic
     from memsluice.jobs.consolidation.consolidator import Consolidator
@@ -44,12 +46,14 @@ class Runtime:
     """Tells others of a dead letter that background work has stored."""
 
     def __post_init__(self) -> None:
+        caches.start_expiry()
         self.embedder = Embedder(self.settings)
         self.manifests = Manifests(self.key_values, self.settings)
         self.markers = Markers(self.key_values)
         self.admission = Admission(self.index, self.states, self.markers)
         self.letters = LetterStore(self.key_values)
         self.dead_letters = DeadLetters(self.index, self.letters, self.markers)
+        self.problems = Problems(self.key_values)
         self.intake = Intake(self.index, self.letters, self.settings)
 
     @cached_property
@@ -94,13 +98,7 @@ class Runtime:
     def eraser(self) -> "Eraser":
         from memsluice.erase.eraser import Eraser
 
-        return Eraser(self.index, self.states, self.markers, self.letters)
-
-    @cached_property
-    def editor(self) -> "Editor":
-        from memsluice.erase.editor import Editor
-
-        return Editor(self.index, self.eraser, self.embedder)
+        return Eraser(self.index, self.states, self.markers, self.letters, self.embedder)
 
     @cached_property
     def recaller(self) -> "Recaller":
@@ -131,7 +129,9 @@ def embedded_runtime(settings: Settings) -> Runtime:
     from memsluice.stores.sqlite.state import SqliteStateStore
 
     database = Database(settings.data)
-    return Runtime(settings, SqliteIndex(database), SqliteKeyValueStore(database), SqliteStateStore(database))
+    runtime = Runtime(settings, SqliteIndex(database), SqliteKeyValueStore(database), SqliteStateStore(database))
+    migrate(runtime.index, runtime.manifests)
+    return runtime
 
 
 def require_cluster(settings: Settings) -> Settings:

@@ -6,22 +6,28 @@ Vectors are left out and made again on import, so an export suits any encoder.
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from itertools import groupby
 from typing import Any
 
 from pydantic import Field, ValidationError
 
-from memsluice.domain.entry import FORMAT, Entry
+from memsluice.domain.entry import FORMAT, REMOVED, Entry
 from memsluice.domain.identity import Subject, digest, turn_key_of
+from memsluice.domain.resends import is_same_turn
 from memsluice.domain.views import memory_view, receipt_of
 from memsluice.engine.runtime import Runtime
+from memsluice.erase.eraser import Log
+from memsluice.erase.secrets import without_secrets
 from memsluice.errors import InvalidInput
-from memsluice.evolve.references import detach_all
 from memsluice.stores import labels
 from memsluice.stores.index import Where, scan, scan_subjects
 from memsluice.stores.markers import Marker, Origin, reserve
+from memsluice.stores.migrations.shapes import upgraded
+from memsluice.support.clock import now
+from memsluice.text.secrets import mask_json
 from memsluice_schemas.api import Imported
 from memsluice_schemas.fields import Identifier, Model, describe
-from memsluice_schemas.messages import DeadLetter, TurnMessage
+from memsluice_schemas.messages import DeadLetter, ErasureEvent, TurnMessage
 
 Row = dict[str, Any]
 
@@ -48,7 +54,8 @@ def export_rows(runtime: Runtime, tenant: str, user_id: str | None) -> Iterator[
 
     index.refresh()
     for marker in runtime.markers.of(tenant, user_id):
-        yield {"kind": "erasure", **marker.model_dump(mode="json")}
+        if not _covers_a_stored_turn(runtime, tenant, marker):
+            yield {"kind": "erasure", **marker.model_dump(mode="json")}
     for subject in subjects(tombstones):
         for entry in scan(index, subject, tombstones):
             yield {"kind": "tombstone", "format": FORMAT, "user_id": entry.user_id, "key": entry.key}
@@ -62,32 +69,67 @@ def export_rows(runtime: Runtime, tenant: str, user_id: str | None) -> Iterator[
     yield {"kind": "end", "format": FORMAT}
 
 
-def import_rows(runtime: Runtime, tenant: str, rows: Sequence[Row]) -> Imported:
+def import_rows(runtime: Runtime, tenant: str, rows: Sequence[Row], log: Log) -> Imported:
     """An import never changes or erases what is stored, so importing twice changes nothing."""
     runtime.manifests.require_writable()
     parsed = [_parse(row, tenant) for row in rows]
+    log(ErasureEvent(action="import", tenant=tenant))
+    runtime.index.refresh()
     for item in parsed:
         # Another store's erasure of everyone must not cover this tenant's own users. Its tombstones are enough.
         if isinstance(item, Marker) and item.user_id:
-            runtime.markers.place(tenant, item)
+            # Another machine's clock must not refuse what this user says next.
+            marker = item.model_copy(update={"erased_at": min(item.erased_at, now())})
+            if not _covers_a_stored_turn(runtime, tenant, marker):
+                log(ErasureEvent(action="marker", tenant=tenant, **marker.model_dump(exclude={"format"})))
+                runtime.markers.place(tenant, marker)
         elif isinstance(item, DeadLetter):
             _import_letter(runtime, item)
     tombstones = [(Subject(tenant, item.user_id), item.key) for item in parsed if isinstance(item, Tombstone)]
     reserve(runtime.index, tombstones)
-    kept = sum(not entry.erased for entry in runtime.index.get(tombstones) if entry)
-    outcomes = _import_entries(runtime, [item for item in parsed if isinstance(item, Entry)])
+    standing = [entry for entry in runtime.index.get(tombstones) if entry]
+    for subject, own in groupby((entry for entry in standing if entry.erased), lambda entry: entry.subject):
+        log(
+            ErasureEvent(
+                action="tombstones", tenant=tenant, user_id=subject.user_id, keys=tuple(entry.key for entry in own)
+            )
+        )
+    kept = sum(not entry.erased for entry in standing)
+    entries = [item for item in parsed if isinstance(item, Entry)]
+    outcomes = _import_entries(
+        runtime, _without_secrets(runtime, entries) if runtime.settings.mask_secrets else entries
+    )
     runtime.index.refresh()
     return Imported(kept=kept, **outcomes)
 
 
+def _covers_a_stored_turn(runtime: Runtime, tenant: str, marker: Marker) -> bool:
+    """Such a marker would make the next restore refuse turns that this store holds. Tombstones do without it."""
+    where = Where().having(marker.dialogue) if marker.dialogue else Where()
+    subjects = [Subject(tenant, marker.user_id)] if marker.user_id else scan_subjects(runtime.index, where, tenant)
+    return any(entry.received_at <= marker.erased_at for one in subjects for entry in scan(runtime.index, one, where))
+
+
+def _without_secrets(runtime: Runtime, entries: list[Entry]) -> list[Entry]:
+    """The turn before may have come in an earlier batch of rows."""
+    absent = {(entry.subject, key) for entry in entries for key in entry.before[:1]}
+    absent -= {(entry.subject, entry.key) for entry in entries}
+    earlier = [entry for entry in runtime.index.get(list(absent)) if entry]
+    return without_secrets([*earlier, *entries])[len(earlier) :]
+
+
 def _parse(row: Row, tenant: str) -> Entry | Marker | Tombstone | DeadLetter | None:
     kind = row.get("kind")
-    if row.get("format", FORMAT) != FORMAT:
-        raise InvalidInput(f"the export has another format than {FORMAT}, which this memsluice reads: upgrade it")
+    if row.get("format", FORMAT) not in range(1, FORMAT + 1):
+        raise InvalidInput(
+            f"the export has another format than those up to {FORMAT} that this memsluice reads: upgrade it"
+        )
     try:
         match kind:
             case "turn":
-                return _checked(Entry.model_validate({**row, "tenant": tenant, "erased": False, "encoder": ""}))
+                return _checked(
+                    Entry.model_validate({**upgraded(row), "tenant": tenant, "erased": False, "encoder": ""})
+                )
             case "erasure":
                 return Marker.model_validate(row)
             case "tombstone":
@@ -98,6 +140,8 @@ def _parse(row: Row, tenant: str) -> Entry | Marker | Tombstone | DeadLetter | N
                 return None
     except ValidationError as error:
         raise InvalidInput(f"a {kind} row is invalid: {describe(error)}") from None
+    except (KeyError, TypeError, AttributeError):
+        raise InvalidInput(f"a {kind} row is invalid: a field is missing or of the wrong type") from None
     raise InvalidInput("a row is not from `memsluice export`; dialogue goes in by `memsluice ingest`")
 
 
@@ -116,6 +160,8 @@ def _import_letter(runtime: Runtime, letter: DeadLetter) -> None:
     taken = runtime.letters.find(letter.id)
     if taken and taken.tenant != letter.tenant:
         letter = letter.model_copy(update={"id": digest(letter.id, letter.tenant, size=8)})
+    if letter.payload and runtime.settings.mask_secrets:
+        letter = letter.model_copy(update={"payload": mask_json(letter.payload)})
     runtime.dead_letters.keep(letter)
 
 
@@ -124,7 +170,7 @@ def _outcome(entry: Entry, stored: Entry | None, refused: bool) -> str:
         return "erased" if refused else "imported"
     if stored.erased:
         return "erased"
-    return "present" if stored.content_hash == entry.content_hash else "conflicts"
+    return "present" if is_same_turn(stored, entry.role, entry.text) else "conflicts"
 
 
 def _import_entries(runtime: Runtime, entries: list[Entry]) -> Counter[str]:
@@ -136,11 +182,13 @@ def _import_entries(runtime: Runtime, entries: list[Entry]) -> Counter[str]:
     new = [entry for entry, outcome in outcomes if outcome == "imported"]
     runtime.admission.write_new(runtime.embedder.complete(new))
 
-    gone = {subject: _deleted_here(runtime, subject, entries) for subject in {entry.subject for entry in entries}}
-    for subject, ids in gone.items():
-        detach_all(index, subject, ids)
-    if any(gone.values()):
-        index.purge()
+    for subject in {entry.subject for entry in entries}:
+        own = [entry for entry in entries if entry.subject == subject]
+        lenders = index.get([(subject, key) for key in {key for entry in own for key in entry.lenders}])
+        touched = [lender.key for lender in lenders if lender and (lender.erased or REMOVED in lender.text)]
+        gone = _deleted_here(runtime, subject, own)
+        if gone or touched:
+            runtime.eraser.retract(subject, dict.fromkeys(touched, lambda entry: entry), lambda event: None, gone)
     # The critic must rebuild its state to know of the new turns.
     for subject in {entry.subject for entry in new}:
         runtime.states.erase(subject)
@@ -149,7 +197,7 @@ def _import_entries(runtime: Runtime, entries: list[Entry]) -> Counter[str]:
 
 def _deleted_here(runtime: Runtime, subject: Subject, entries: list[Entry]) -> set[str]:
     """Records that these entries hold or point at, but that this store has erased or deleted since the export."""
-    records = (record for entry in entries if entry.subject == subject for record in entry.records)
+    records = (record for entry in entries for record in entry.records)
     ids = {id for record in records for id in (record.id, *record.references)}
     stored = [entry for entry in runtime.index.get([(subject, key) for key in set(map(turn_key_of, ids))]) if entry]
     keys, alive = {entry.key for entry in stored}, {record.id for entry in stored for record in entry.records}

@@ -1,19 +1,26 @@
 """Erases whole turns: a tenant's, a subject's, a dialogue's, a single one, or those past the retention period."""
 
-from collections.abc import Collection, Iterable
+import json
+from collections.abc import Callable, Collection, Iterable
 from datetime import datetime
 from itertools import chain
 
-from memsluice.domain.identity import Subject
-from memsluice.evolve.references import detach_all
+from memsluice.domain.entry import Entry
+from memsluice.domain.identity import Subject, turn_key_of
+from memsluice.erase.retraction import Changes, Retraction
+from memsluice.models.embedder import Embedder
 from memsluice.stores import labels
-from memsluice.stores.index import Index, Where, scan, scan_subjects
+from memsluice.stores.index import Index, Where, retry_on_conflict, scan, scan_subjects
 from memsluice.stores.letters import LetterStore
-from memsluice.stores.markers import Marker, Markers, bury, reserve
+from memsluice.stores.markers import Marker, Markers, bury, reserve, tombstone
 from memsluice.stores.state import StateStore
+from memsluice.support import caches
 from memsluice.support.chunks import chunks
-from memsluice.support.clock import now
 from memsluice_schemas.api import Erased
+from memsluice_schemas.messages import DeadLetter, ErasureEvent
+
+Log = Callable[[ErasureEvent], object]
+"""Records an erasure outside the index, so that a replay into a new index honours it."""
 
 _BURIED_AT_ONCE = 500
 
@@ -21,47 +28,101 @@ _BURIED_AT_ONCE = 500
 class Eraser:
     """Every method is safe to repeat, so one that fails half-way is finished by calling it again."""
 
-    def __init__(self, index: Index, states: StateStore, markers: Markers, letters: LetterStore) -> None:
+    def __init__(
+        self, index: Index, states: StateStore, markers: Markers, letters: LetterStore, embedder: Embedder
+    ) -> None:
         self._index = index
         self._states = states
         self._markers = markers
         self._letters = letters
+        self._embedder = embedder
 
-    def forget(self, tenant: str, marker: Marker) -> Erased:
-        """Place the marker, then erase all that it covers."""
+    def forget(self, tenant: str, marker: Marker, log: Log = lambda event: None) -> Erased:
+        """The marker refuses what is on its way. What is stored goes whatever its time, since clocks can be wrong."""
         self._markers.place(tenant, marker)
         self._index.refresh()
         where = Where().having(marker.dialogue) if marker.dialogue else Where()
         subjects = [Subject(tenant, marker.user_id)] if marker.user_id else self._everyone(tenant)
-        counts = [self._erase(subject, where, marker.erased_at) for subject in subjects]
+        erased = _total(self._erase(subject, where, log) for subject in subjects)
 
-        for letter in self._letters.of_tenant(tenant, marker.user_id):
-            if letter.received_at <= marker.erased_at and marker.dialogue in (None, labels.session(letter.session_id)):
+        for letter in self._letters.of_tenant(tenant):
+            if _is_covered(letter, marker):
                 if letter.user_id and letter.turn_id:
                     subject = Subject(tenant, letter.user_id)
                     reserve(self._index, [(subject, subject.turn_key(letter.turn_id))])
                 self._letters.delete(letter.id)
-        self.finish()
-        return Erased(turns=sum(each.turns for each in counts), memories=sum(each.memories for each in counts))
+        self._finish()
+        return erased
 
-    def forget_turn(self, subject: Subject, key: str) -> Erased:
+    def forget_turn(self, subject: Subject, key: str, log: Log) -> Erased:
         """Its tombstone refuses it from now on, so it needs no marker."""
         reserve(self._index, [(subject, key)])
-        self._index.refresh()
-        erased = self._erase(subject, Where(keys=(key,)), now())
-        self.drop_working_state(subject, {key})
-        self.finish()
-        return erased
+        log(ErasureEvent(action="tombstones", tenant=subject.tenant, user_id=subject.user_id, keys=(key,)))
+        return self.retract(subject, {key: _buried}, log)
 
     def expire(self, subjects: Iterable[Subject], cut_off: datetime) -> None:
         """Erase what these subjects said by then, and anyone's dead letters as old."""
-        erased = sum(self._erase(subject, Where(until=cut_off), now()).turns for subject in subjects)
+        erased = _total(self._erase(subject, Where(until=cut_off), lambda event: None) for subject in subjects)
         letters = [letter.id for letter in self._letters.scan() if letter.received_at <= cut_off]
         self._letters.delete(*letters)
-        if erased or letters:
-            self.finish()
+        if erased.turns or letters:
+            self._finish()
 
-    def drop_working_state(self, subject: Subject, keys: Collection[str] = ()) -> None:
+    def retract(self, subject: Subject, changes: Changes, log: Log, gone: Collection[str] = ()) -> Erased:
+        """`gone` are records that an earlier try may have removed before it failed."""
+        erased = self._retract(subject, changes, log, gone)
+        self._drop_working_state(subject, changes)
+        self._finish()
+        return erased
+
+    def preview(self, subject: Subject, changes: Changes) -> Erased:
+        self._index.refresh()
+        return Retraction(self._index, subject, changes).report()
+
+    def _retract(self, subject: Subject, changes: Changes, log: Log, gone: Collection[str] = ()) -> Erased:
+        first = self._write(subject, changes, log, changes, gone)
+        # Construction or evolution may have drawn on these turns in the meantime.
+        self._write(subject, {}, log, first.touched, first.gone)
+        return first.report()
+
+    @retry_on_conflict
+    def _write(
+        self, subject: Subject, changes: Changes, log: Log, touched: Iterable[str], gone: Iterable[str]
+    ) -> Retraction:
+        self._index.refresh()
+        retraction = Retraction(self._index, subject, changes, touched, gone)
+        _log_keys(log, subject, retraction.buried, retraction.rewritten)
+        retraction.write(self._embedder)
+        return retraction
+
+    def _erase(self, subject: Subject, where: Where, log: Log) -> Erased:
+        keys: set[str] = set()
+        counts = []
+        for doomed in chunks(scan(self._index, subject, where), _BURIED_AT_ONCE):
+            keys.update(entry.key for entry in doomed)
+            if where != Where():
+                counts.append(self._retract(subject, {entry.key: _buried for entry in doomed}, log))
+                continue
+            # Nothing of the subject stays, so there is nothing to mend first.
+            buried = [key for entry in doomed for key in (*entry.resend_keys, entry.key)]
+            _log_keys(log, subject, buried)
+            bury(self._index, [(subject, key) for key in buried])
+            counts.append(Erased(turns=len(doomed), memories=sum(len(entry.records) for entry in doomed)))
+        if keys and where == Where():
+            self._mend_latecomers(subject, keys, log)
+        self._drop_working_state(subject, keys)
+        return _total(counts)
+
+    def _mend_latecomers(self, subject: Subject, keys: set[str], log: Log) -> None:
+        """Turns that were stored during the erasure may have drawn on the erased ones."""
+        self._index.refresh()
+        records = (record for entry in scan(self._index, subject) for record in entry.records)
+        references = {id for record in records for id in record.references}
+        lenders = {key for entry in scan(self._index, subject) for key in entry.lenders} & keys
+        if (gone := {id for id in references if turn_key_of(id) in keys}) or lenders:
+            self._write(subject, {}, log, lenders, gone)
+
+    def _drop_working_state(self, subject: Subject, keys: Collection[str]) -> None:
         """The critic's state, and the dead letters of these turns."""
         letters = self._letters.of(subject) if keys else []
         self._letters.delete(*(each.id for each in letters if subject.turn_key(each.turn_id or "") in keys))
@@ -69,27 +130,39 @@ class Eraser:
         self._index.refresh()
         self._states.erase(subject)
 
-    def finish(self) -> None:
+    def _finish(self) -> None:
         self._index.refresh()
         self._index.purge()
+        caches.clear_all()
 
     def _everyone(self, tenant: str) -> list[Subject]:
         """Those with only tombstones too: an earlier try may have failed before it dropped their state."""
         found = (scan_subjects(self._index, where, tenant) for where in (Where(), Where().having(labels.ERASED)))
         return list(dict.fromkeys(chain.from_iterable(found)))
 
-    def _erase(self, subject: Subject, where: Where, cut_off: datetime) -> Erased:
-        keys: set[str] = set()
-        memories = 0
-        covered = (entry for entry in scan(self._index, subject, where) if entry.received_at <= cut_off)
-        for doomed in chunks(covered, _BURIED_AT_ONCE):
-            ids = {record.id for entry in doomed for record in entry.records}
-            # Pointers from turns that stay go first in case this fails, and again after in case evolution added some.
-            if where != Where():
-                detach_all(self._index, subject, ids)
-            bury(self._index, [(subject, entry.key) for entry in doomed])
-            keys.update(entry.key for entry in doomed)
-            memories += len(ids)
-            detach_all(self._index, subject, ids)
-        self.drop_working_state(subject, keys)
-        return Erased(turns=len(keys), memories=memories)
+
+def _buried(entry: Entry) -> Entry:
+    return tombstone(entry.subject, entry.key, entry.version)
+
+
+def _log_keys(log: Log, subject: Subject, buried: Collection[str], rewritten: Collection[str] = ()) -> None:
+    if buried:
+        log(ErasureEvent(action="tombstones", tenant=subject.tenant, user_id=subject.user_id, keys=tuple(buried)))
+    if rewritten:
+        log(ErasureEvent(action="rewrite", tenant=subject.tenant, user_id=subject.user_id, keys=tuple(rewritten)))
+
+
+def _is_covered(letter: DeadLetter, marker: Marker) -> bool:
+    """A letter too broken to show its user or its dialogue is covered if it might be theirs."""
+    if marker.user_id and letter.user_id != marker.user_id:
+        names = (json.dumps(marker.user_id, ensure_ascii=escaped) for escaped in (True, False))
+        if letter.user_id or not any(name in (letter.payload or "") for name in names):
+            return False
+    return marker.dialogue in (None, labels.session(letter.session_id)) or not (letter.turn_id or letter.session_id)
+
+
+def _total(counts: Iterable[Erased]) -> Erased:
+    total = Erased()
+    for each in counts:
+        total = Erased(**{name: getattr(total, name) + value for name, value in each})
+    return total

@@ -1,8 +1,11 @@
-"""Removes a record's words from the turn that stated it."""
+"""Takes words out of a stored turn."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Set
 
-from memsluice.domain.entry import REMOVED, Entry, Record
+from memsluice.domain.entry import REMOVED, Entry
+from memsluice.domain.resends import content_hash
+from memsluice.text.sentences import split_sentences
+from memsluice.text.terms import terms
 from memsluice_schemas.messages import Sentence
 
 
@@ -11,13 +14,20 @@ def without_words(entry: Entry, ids: Collection[str]) -> Entry:
     for id in ids:
         record = next((record for record in entry.records if record.id == id), None)
         if record and record.start < record.end and entry.text[record.start : record.end] != REMOVED:
-            entry = _mask(entry, record)
+            entry = masked(entry, record.start, record.end)
     return entry
 
 
-def _mask(entry: Entry, target: Record) -> Entry:
-    start, end = target.start, target.end
-    shift = len(REMOVED) - (end - start)
+def without_restatement(reply: Entry, erased: Set[str]) -> Entry:
+    """The reply without each sentence that holds one of these terms."""
+    for start, end in reversed(split_sentences(reply.text)):
+        if not erased.isdisjoint(terms(reply.text[start:end].replace(REMOVED, " "))):
+            reply = masked(reply, start, end)
+    return reply
+
+
+def masked(entry: Entry, start: int, end: int, placeholder: str = REMOVED) -> Entry:
+    shift = len(placeholder) - (end - start)
 
     def moved(offset: int, inside: int) -> int:
         """Where an offset lies once the span is masked. One within the span goes to `inside`."""
@@ -38,5 +48,11 @@ def _mask(entry: Entry, target: Record) -> Entry:
         record.model_copy(update={"start": moved(record.start, start), "end": moved(record.end, end + shift)})
         for record in entry.records
     )
-    text = entry.text[:start] + REMOVED + entry.text[end:]
-    return entry.replace(text=text, sentences=tuple(sentences), records=records)
+    text = entry.text[:start] + placeholder + entry.text[end:]
+    return entry.replace(
+        text=text,
+        content_hash=content_hash(entry.role, text),
+        resend_keys=(),
+        sentences=tuple(sentences),
+        records=records,
+    )

@@ -3,12 +3,6 @@
 from collections.abc import Collection
 
 from memsluice.domain.entry import Entry, Record
-from memsluice.domain.identity import Subject
-from memsluice.stores import labels
-from memsluice.stores.index import Index, Where, scan, update
-from memsluice.support.chunks import chunks
-
-_IDS_AT_ONCE = 500
 
 
 def detached(entry: Entry, gone: Collection[str]) -> Entry:
@@ -31,11 +25,3 @@ def _detached(record: Record, gone: Collection[str]) -> Record:
             "superseded_by": None if ending and ending.id in gone else ending,
         }
     )
-
-
-def detach_all(index: Index, subject: Subject, gone: set[str]) -> None:
-    if gone:
-        index.refresh()
-    for ids in chunks(sorted(gone), _IDS_AT_ONCE):
-        where = Where().having(*map(labels.refers_to, ids))
-        update(index, subject, [entry.key for entry in scan(index, subject, where)], lambda each: detached(each, gone))

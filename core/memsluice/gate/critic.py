@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Sequence
 
-from memsluice.domain.arrivals import Arrival, conflicts
+from memsluice.domain.arrivals import Arrival, conflicts, masked
 from memsluice.domain.gate_state import GateState, SentencesByText
 from memsluice.domain.identity import Subject
 from memsluice.gate.policy import decide, notes_of
@@ -16,6 +16,7 @@ from memsluice.stores.index import Index, Where, retry_on_conflict
 from memsluice.stores.state import Routed, SkippedTurn, StateStore, StateTransaction
 from memsluice.support import metrics
 from memsluice.support.clock import microseconds
+from memsluice.text.secrets.dialogue import Watch
 from memsluice.text.sentences import split_sentences
 from memsluice_schemas.messages import ConstructJob, Sentence
 from memsluice_schemas.turns import Decision, Turn
@@ -48,10 +49,10 @@ class Critic:
         """
         distinct: dict[tuple[Subject, str], Arrival] = {}
         for arrival in arrivals:
-            distinct.setdefault((arrival.subject, _delivery(arrival)), arrival)
+            distinct.setdefault((arrival.subject, arrival.key + arrival.content_hash), arrival)
         deliveries = defaultdict(list)
-        for subject, delivery in distinct:
-            deliveries[subject].append(delivery)
+        for arrival in distinct.values():
+            deliveries[arrival.subject].append(_delivery(arrival))
         # State is loaded before the markers are read. An erasure then either shows here or fails the commit.
         transactions = {transaction.subject: transaction for transaction in self._states.load(deliveries)}
 
@@ -90,17 +91,25 @@ class Critic:
     ) -> list[ConstructJob]:
         state = transaction.state = transaction.state or self._rebuild(transaction.subject)
         tails = TailReader(state.summary)
-        utterances = []
-        for turn in (arrival.turn for arrival in arrivals):
+        utterances, heard = [], []
+        for arrival in arrivals:
+            known, tail = transaction.routed.get(_delivery(arrival)), tails.before(arrival.turn)
+            watch = known.watch if known else tail.watch if tail and self._settings.mask_secrets else Watch()
+            turn = arrival.turn if watch == Watch() else masked(arrival.turn, watch)
+            heard.append((_delivery(arrival), Arrival(turn, arrival.received_at), watch))
             if _is_gated(turn):
-                utterances.append(Utterance(turn.text, sentences[turn.text], tails.before(turn), turn.speaker))
-            tails.hear(turn)
+                own = sentences.get(turn.text) or self.read([heard[-1][1]])[turn.text]
+                utterances.append(Utterance(turn.text, own, tail, turn.speaker))
+            if not known:
+                tails.hear(turn)
         assessments = iter(self._utility.assess(utterances) if utterances else ())
 
         jobs = []
-        for arrival in arrivals:
+        for delivery, arrival, watch in heard:
             assessment = next(assessments) if _is_gated(arrival.turn) else None
-            routed = transaction.routed.get(_delivery(arrival)) or self._decide(transaction, state, arrival, assessment)
+            if not (routed := transaction.routed.get(delivery)):
+                routed = self._decide(transaction, state, arrival, assessment).model_copy(update={"watch": watch})
+                transaction.newly_routed[delivery] = routed
             jobs.append(_job(arrival, routed, assessment.sentences if assessment else ()))
         return jobs
 
@@ -115,9 +124,7 @@ class Critic:
         # Following the clock, it keeps rising even if the state is lost.
         state.summary.sequence = max(state.summary.sequence + 1, microseconds(arrival.received_at))
         before = advance(state.summary, turn, arrival.key, decision.route)
-        routed = Routed(decision=decision, sequence=state.summary.sequence, before=before)
-        transaction.newly_routed[_delivery(arrival)] = routed
-        return routed
+        return Routed(decision=decision, sequence=state.summary.sequence, before=before)
 
     def _rebuild(self, subject: Subject) -> GateState:
         """The state of a subject that is new, was idle past expiry, or whose Redis was emptied."""
@@ -133,7 +140,8 @@ class Critic:
 
 
 def _delivery(arrival: Arrival) -> str:
-    return arrival.key + arrival.content_hash
+    # A hash of its words would let anyone who reads the state test guesses at a PIN.
+    return f"{arrival.key}{arrival.turn.role[0]}{len(arrival.turn.text)}"
 
 
 def _is_gated(turn: Turn) -> bool:
@@ -150,7 +158,12 @@ def _job(arrival: Arrival, routed: Routed, sentences: tuple[Sentence, ...]) -> C
     if routed.decision.route == "skip":
         sentences = tuple(sentence.model_copy(update={"vector": None}) for sentence in sentences)
     return ConstructJob.model_construct(
-        turn=arrival.turn, received_at=arrival.received_at, sentences=sentences, **dict(routed)
+        turn=arrival.turn,
+        received_at=arrival.received_at,
+        sentences=sentences,
+        decision=routed.decision,
+        sequence=routed.sequence,
+        before=routed.before,
     )
 
 

@@ -5,10 +5,11 @@ from itertools import chain
 
 from cachetools import LRUCache
 
-from memsluice.domain.arrivals import protected
+from memsluice.domain.arrivals import without_withheld
 from memsluice.domain.identity import digest
 from memsluice.importers.items import BadRecord
 from memsluice.ingest.ids import IdDeriver
+from memsluice.text.secrets.dialogue import Watch, follow
 from memsluice_schemas.turns import Turn
 
 # Two lists that agree this far are one dialogue, and a later difference is an edit or a regenerated reply.
@@ -43,12 +44,16 @@ class Dialogues:
             # Small numbers count the messages of one dialogue.
             own_id = digest(session_id, turn.id) if turn.id and turn.id.isdigit() and len(turn.id) < 6 else turn.id
             turn = with_id(turn.model_copy(update={"session_id": session_id, "id": own_id}))
-            if self._told_in.setdefault(_step(turn), self._count) == self._count:
+            if self._told_in.setdefault(_step(turn, turn.text), self._count) == self._count:
                 yield turn
 
     def _session(self, opening: list[Turn]) -> str:
         """Named by the shortest start, from the first user turn on, that no different conversation has taken."""
-        steps = "".join(map(_step, opening))
+        # A session id is stored in the clear, so it must not let anyone test guesses at a secret.
+        steps, watch = "", Watch()
+        for turn in map(without_withheld, opening):
+            text, watch = follow(turn.text, turn.role, watch)
+            steps += _step(turn, text)
         shortest = next((count for count, turn in enumerate(opening, 1) if turn.role == "user"), len(opening))
         for count in range(shortest, len(opening) + 1):
             session_id = digest(steps[: count * _STEP_CHARS])
@@ -72,7 +77,5 @@ def _opening(messages: Iterator[Turn | BadRecord]) -> tuple[list[Turn | BadRecor
     return head, spoken
 
 
-def _step(turn: Turn) -> str:
-    # A session id is stored in the clear, so it must not let anyone test guesses at a secret.
-    text = protected(turn, mask_secrets=True).text
+def _step(turn: Turn, text: str) -> str:
     return digest(turn.user_id, turn.id, turn.role, turn.time and turn.time.timestamp(), text, size=_STEP_CHARS // 2)

@@ -19,6 +19,9 @@ from memsluice_schemas.fields import MAX_TEXT_CHARS
 LIST_NAMES = ("messages", "conversations", "conversation", "turns", "results", "memories", "history", "chats", "data")
 
 _MAX_DEPTH = 32
+# Parsing costs memory by the value, not by the byte.
+_MAX_VALUES = 2_000_000
+_TOO_MANY = f"holds over {_MAX_VALUES:,} values"
 _PEEK_CHARS = 2**20
 _PEEK_LINES = 20
 
@@ -62,6 +65,8 @@ def _line_values(source: Source) -> Iterator[tuple[int, Any]]:
 
 
 def _parse(line: str, place: str) -> Any:
+    if sum(map(line.count, ",[{")) > _MAX_VALUES:
+        return BadRecord(place, _TOO_MANY)
     try:
         return json.loads(line.rstrip().removesuffix(","), strict=False)
     except json.JSONDecodeError as error:
@@ -127,9 +132,16 @@ def _value(event: Event, events: Iterator[Event], depth: int = 0) -> Any:
     if depth >= _MAX_DEPTH:
         _skip(events)
         return None
+    if depth <= 1:
+        events = _bounded(events)
     if kind == "start_array":
         return list(_items(events, depth))
     return {name: _value(next(events), events, depth + 1) for name in _names(events)}
+
+
+def _bounded(events: Iterator[Event]) -> Iterator[Event]:
+    yield from islice(events, 2 * _MAX_VALUES)
+    raise InvalidInput(f"one record {_TOO_MANY}")
 
 
 def _skip(events: Iterator[Event]) -> None:
@@ -143,9 +155,12 @@ def _events(source: Source) -> Iterator[Event]:
     events = ijson.sendable_list()
     # The C backend gives up on a whole file at half a surrogate pair, or at a very large number.
     parser = ijson.get_backend("python").basic_parse_coro(events, multiple_values=True, use_float=True)
-    number = 1
+    number, unparsed = 1, 0
     try:
-        for number, piece in source.pieces():  # noqa: B007
+        for number, piece in source.pieces():
+            if (unparsed := unparsed + len(piece)) > 2 * MAX_LINE_CHARS:
+                raise InvalidInput(f"line {number}: over {2 * MAX_LINE_CHARS // 2**20} MB pass with no object ending")
+            unparsed *= "}" not in piece
             data = piece.replace("\x00", "\ufffd").encode()
             # The parser lets go of what it has read only when its input ends between two tokens.
             for part in filter(None, data.rpartition(b"}")):

@@ -18,6 +18,10 @@ MAX_LINE_CHARS = 32 * 2**20
 NOT_TEXT = "holds bytes that are not valid text: save it as UTF-8 (Excel's CSV UTF-8), or give --encoding"
 
 _PIECE_CHARS = 2**18
+# Chat logs pack to about a tenth, and those that repeat each history to a fiftieth.
+_MAX_EXPANSION = 250
+_ALWAYS_UNPACKED = 2**22
+_TOO_DENSE = f"the archive unpacks to over {_MAX_EXPANSION} times its size, which no chat log does: unpack it yourself"
 _EXPORT_MEMBER = re.compile(r"(?:.*/)?conversations(?:-\d+)?\.json")
 
 
@@ -44,11 +48,14 @@ class Source:
             encoding = self.encoding or json.detect_encoding(stream.read(4))
             stream.seek(0)
             with io.TextIOWrapper(stream, encoding) as text:
-                number = 1
+                number, unpacked = 1, 0
                 while piece := text.readline(_PIECE_CHARS):
                     # Files joined with `cat` keep their byte-order marks.
                     yield number, piece.removeprefix("\ufeff")
                     number += piece.endswith("\n")
+                    unpacked += len(piece)
+                    if unpacked > _MAX_EXPANSION * file.tell() + _ALWAYS_UNPACKED:
+                        raise InvalidInput(_TOO_DENSE)
                     self.progress(file.tell())
 
     def lines(self, limit: int = MAX_LINE_CHARS) -> Iterator[tuple[int, str]]:
@@ -91,6 +98,8 @@ def sources(whole: Source) -> list[Source]:
         raise InvalidInput("the zip holds no conversations.json: unpack it, and ingest the files that hold dialogue")
     if any(member.flag_bits & 1 for member in wanted):
         raise InvalidInput("the zip is encrypted: unpack it first")
+    if sum(member.file_size for member in wanted) > _MAX_EXPANSION * whole.path.stat().st_size + _ALWAYS_UNPACKED:
+        raise InvalidInput(_TOO_DENSE)
     return [replace(whole, member=name) for name in sorted({member.filename for member in wanted})]
 
 

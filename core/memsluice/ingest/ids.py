@@ -3,33 +3,44 @@
 import uuid
 from collections import Counter
 from collections.abc import Sequence
+from typing import NamedTuple
 
 from memsluice.domain.identity import digest
-from memsluice.text.secrets import mask
+from memsluice.domain.resends import OPENING, content_hash
+from memsluice.text.secrets.dialogue import Watch, follow
 from memsluice_schemas.turns import Turn
+
+
+class _Spoken(NamedTuple):
+    id: str | None = None
+    content: str = OPENING
+    watch: Watch = Watch()
 
 
 class IdDeriver:
     """Gives the turns of dialogues, read from their start, ids that are the same every time they are read."""
 
     def __init__(self) -> None:
-        self._last: dict[tuple[str, str | None], str] = {}
+        self._last: dict[tuple[str, str | None], _Spoken] = {}
         self._timed: Counter[str] = Counter()
 
     def __call__(self, turn: Turn) -> Turn:
         dialogue = (turn.user_id, turn.session_id)
+        last = self._last.get(dialogue, _Spoken())
         # Apps rewrite their system prompt between calls, which must not change any id.
         spoken = turn.role in ("user", "assistant")
-        id = turn.id or self._derive(turn, dialogue, turn.text if spoken else "")
-        if spoken:
-            self._last[dialogue] = id
-        return turn if turn.id else turn.model_copy(update={"id": id})
-
-    def _derive(self, turn: Turn, dialogue: tuple[str, str | None], text: str) -> str:
         # An id is stored in the clear, so it must not let anyone test guesses at a secret.
-        content = (turn.role, turn.speaker, mask(text))
+        text, watch = follow(turn.text if spoken else "", turn.role, last.watch)
+        id = turn.id or self._derive(turn, dialogue, last.id, text)
+        if spoken:
+            self._last[dialogue] = _Spoken(id, content_hash(turn.role, text), watch)
+        after = last.content if spoken and turn.time is None else None
+        return turn if turn.id else turn.model_copy(update={"id": id, "derived_after": after})
+
+    def _derive(self, turn: Turn, dialogue: tuple[str, str | None], last_id: str | None, text: str) -> str:
+        content = (turn.role, turn.speaker, text)
         if turn.time is None:
-            return digest(*dialogue, self._last.get(dialogue), *content)
+            return digest(*dialogue, last_id, *content)
         # Time stands in for position, so that overlapping extracts of one log agree.
         moment = digest(*dialogue, turn.time.timestamp(), *content)
         self._timed[moment] += 1

@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from contextlib import suppress
 
-from memsluice.domain.arrivals import Arrival, arrive, as_message, conflicts
+from memsluice.domain.arrivals import Arrival, Entrance, as_message, conflicts
 from memsluice.domain.entry import Entry
 from memsluice.domain.identity import Subject, digest
 from memsluice.domain.views import bare_receipt, receipt_of
@@ -33,9 +33,9 @@ class Intake:
         self._settings = settings
 
     def publish(self, pipeline: Pipeline, tenant: str, request: Publish) -> list[Receipt]:
-        received_at, mask_secrets = now(), self._settings.mask_secrets
+        received_at, entrance = now(), Entrance(self._settings.mask_secrets)
         turns = with_ids(request.turns, request.history)
-        arrivals = [arrive(as_message(turn, tenant), received_at, mask_secrets) for turn in turns]
+        arrivals = [entrance.admit(as_message(turn, tenant), received_at) for turn in turns]
 
         # Looking first keeps a resent history off the topics. It is only a saving, so an index outage does not stop it.
         stored: list[Entry | None] = [None] * len(arrivals)

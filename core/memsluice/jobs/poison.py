@@ -1,7 +1,7 @@
 """Keeps one bad message from stopping the rest, and an outage from passing for a bad message."""
 
 import logging
-from collections import Counter
+import uuid
 from collections.abc import Callable, Sequence
 from typing import Protocol, TypeVar
 
@@ -21,8 +21,12 @@ CRASH_CEILING = 25
 
 
 class Attempts(Protocol):
-    def add(self, names: Sequence[str], step: int) -> list[int]:
-        """Change each count by `step`, and return them."""
+    """Which processes have started on each message and not finished. Repeating a call changes nothing."""
+
+    def start(self, names: Sequence[str], process: str) -> list[int]:
+        """Returns for each how many other processes have."""
+
+    def stop(self, names: Sequence[str], process: str) -> None: ...
 
     def clear(self, names: Sequence[str]) -> None: ...
 
@@ -31,21 +35,27 @@ class LocalAttempts:
     """For the embedded engine, where no message is redelivered after a crash."""
 
     def __init__(self) -> None:
-        self._counts: Counter[str] = Counter()
+        self._started: dict[str, set[str]] = {}
 
-    def add(self, names: Sequence[str], step: int) -> list[int]:
-        self._counts.update(dict.fromkeys(names, step))
-        return [self._counts[name] for name in names]
+    def start(self, names: Sequence[str], process: str) -> list[int]:
+        for name in names:
+            self._started.setdefault(name, set()).add(process)
+        return [len(self._started[name]) - 1 for name in names]
+
+    def stop(self, names: Sequence[str], process: str) -> None:
+        for name in names:
+            self._started.get(name, set()).discard(process)
 
     def clear(self, names: Sequence[str]) -> None:
         for name in names:
-            self._counts.pop(name, None)
+            self._started.pop(name, None)
 
 
 class PoisonHandler:
     def __init__(self, stage: Stage, attempts: Attempts) -> None:
         self._stage = stage
         self._attempts = attempts
+        self._process = uuid.uuid4().hex[:12]
         self._crashes_in_a_row = 0
 
     def run(
@@ -61,14 +71,18 @@ class PoisonHandler:
         if not items:
             return
         names = list(items)
-        if max(self._attempts.add(names, 1)) > TRIES_IN_A_BATCH:
-            self._attempts.add(names, -1)
-        elif self._try(items, process, set_aside) is None:
+        if max(self._attempts.start(names, self._process)) < TRIES_IN_A_BATCH and not self._try(
+            items, process, set_aside
+        ):
             return
+        # If one of them kills the process now, the others must not share the blame.
+        self._attempts.stop(names, self._process)
         for name, item in items.items():
             cause: str | None = "it keeps crashing the process that handles it"
-            while cause and self._attempts.add([name], 1)[0] <= TRIES:
-                cause = self._try({name: item}, process, set_aside)
+            (deaths,) = self._attempts.start([name], self._process)
+            for _ in range(min(TRIES - deaths, TRIES - 1)):
+                if not (cause := self._try({name: item}, process, set_aside)):
+                    break
             if cause:
                 self._crashes_in_a_row += 1
                 if self._crashes_in_a_row > CRASH_CEILING:
@@ -91,7 +105,7 @@ class PoisonHandler:
                 # The model client has retried already, and a call for each item would only multiply the bill.
                 set_aside(list(items.values()), str(error))
         except (Unavailable, Misconfigured):
-            self._attempts.add(list(items), -1)
+            self._attempts.stop(list(items), self._process)
             raise
         except Exception as error:  # noqa: BLE001
             metrics.RETRIES.labels(self._stage).inc()

@@ -102,6 +102,7 @@ class Scheduler:
                 log.warning("will retry", extra={"stage": self._stage, "cause": str(error)})
             except Exception as error:  # noqa: BLE001
                 self.error = error
+                metrics.RETRIES.labels(self._stage).inc()
                 log.error("background work failed", extra={"stage": self._stage, "cause": cause_of(error)})
             with self._changed:
                 self._running.discard(subject)

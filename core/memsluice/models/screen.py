@@ -9,6 +9,7 @@ import numpy as np
 
 from memsluice.domain.verdicts import Statement
 from memsluice.models.weights import load_weights
+from memsluice.support import caches
 from memsluice.support.vectors import Matrix, unpack
 from memsluice.text.terms import terms, words
 
@@ -43,6 +44,9 @@ def _wording(text: str) -> tuple[Matrix, Matrix, frozenset[str]]:
     """What the words add to the hidden layer as the earlier side and as the later, and their terms."""
     as_earlier, as_later = bag_of_words(text, _vocabulary()) @ load_weights(_WEIGHTS)["wording"]
     return as_earlier, as_later, frozenset(terms(text))
+
+
+caches.holds_text(_wording.cache_clear)
 
 
 def pair_scores(earlier: Sequence[Statement], later: Statement) -> Matrix:

@@ -13,6 +13,7 @@ from cachetools import FIFOCache
 from memsluice.domain.entry import REMOVED, Entry, Record
 from memsluice.recall.context import estimate_tokens, quoted
 from memsluice.stores.labels import terms_of
+from memsluice.support import caches
 from memsluice.support.vectors import Matrix, unpack
 from memsluice.text.sentences import split_sentences
 from memsluice.text.terms import terms
@@ -175,6 +176,11 @@ class Analyser:
             _CACHED_PASSAGES, lambda known: min(len(known.passages) + 1, _CACHED_PASSAGES)
         )
         self._lock = threading.Lock()
+        caches.holds_text(self.clear)
+
+    def clear(self) -> None:
+        with self._lock:
+            self._cache.clear()
 
     def analyse(self, entries: Sequence[Entry]) -> list[AnalysedTurn]:
         with self._lock:

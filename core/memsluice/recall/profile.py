@@ -22,15 +22,19 @@ _NEWEST_OF_A_TOPIC = 25
 _VITAL_TOPICS = frozenset(("identity", "health", "diet", "instruction", "home", "work", "family", "partner"))
 _KINDS = {"fact": 1.5, "profile": 1.2, "milestone": 1.2}
 _POINTS_BACK = regex.compile(r"\b(?:it|this|that|these|those|them|they|you)\b", regex.I)
+_UNEXTRACTED = Where().having(labels.awaiting("extraction"))
 _LASTING = Where().having(labels.memory_type("fact"), labels.memory_type("profile"))
 
 
-def fetch_lasting(view: IndexView) -> dict[str, Entry]:
-    """The newest of each topic too, so that an old allergy is not crowded out by years of other talk."""
+def fetch_lasting(view: IndexView) -> tuple[dict[str, Entry], bool]:
+    """The turns with lasting records, and whether others still await extraction.
+
+    The newest of each topic too, so that an old allergy is not crowded out by years of other talk.
+    """
     topics = topic_names()
     searches = [Search(_LASTING.having(labels.current_tag(topic)), _NEWEST_OF_A_TOPIC) for topic in topics]
-    found = view.search([Search(_LASTING, _NEWEST), *searches])
-    return {entry.key: entry for hits in found.hits for entry in hits}
+    *found, waiting = view.search([Search(_LASTING, _NEWEST), *searches, Search(_UNEXTRACTED, 1)]).hits
+    return {entry.key: entry for hits in found for entry in hits}, bool(waiting)
 
 
 def profile_excerpts(turns: list[AnalysedTurn], view: IndexView) -> list[Excerpt]:

@@ -97,14 +97,14 @@ class Recaller:
         with metrics.RECALL_SECONDS.time():
             inquiry = self.inquire(subject, query)
             if inquiry.parsed.wants_profile:
-                return self._profile(inquiry.view, query).model_copy(update={"degraded": tuple(inquiry.degraded)})
+                return self._profile(inquiry.view, query, inquiry.degraded)
             return _result(inquiry, query)
 
     def profile(self, subject: Subject, query: ProfileQuery) -> Result:
         with metrics.RECALL_SECONDS.time():
             view = self._view(subject, query)
             self._manifests.require_readable()
-            return self._profile(view, query)
+            return self._profile(view, query, [])
 
     def inquire(self, subject: Subject, query: Query) -> Inquiry:
         """Everything up to the ranking."""
@@ -140,14 +140,22 @@ class Recaller:
             metrics.FALLBACKS.labels(source).inc()
         return inquiry
 
-    def _profile(self, view: IndexView, query: ProfileQuery) -> Result:
-        entries = fetch_lasting(view)
+    def _profile(self, view: IndexView, query: ProfileQuery, degraded: list[str]) -> Result:
+        entries, is_unfinished = fetch_lasting(view)
+        if is_unfinished:
+            _do_without("extraction", degraded)
         excerpts = profile_excerpts(self._analyser.analyse(list(entries.values())), view)
         packer = Packer(view, entries, query.max_tokens)
         packer.fill(excerpts)
         items = packer.items()
         context = render(items, packer.header)
-        return Result(context=context, confidence=float(bool(excerpts)), items=items, tokens=packer.tokens)
+        return Result(
+            context=context,
+            confidence=float(bool(excerpts)),
+            items=items,
+            degraded=tuple(degraded),
+            tokens=packer.tokens,
+        )
 
     def load_models(self) -> None:
         """Before the clock starts: a first load can take longer than any deadline."""

@@ -85,7 +85,7 @@ class HttpBackend:
     def edit(self, request: api.MemoryEdit) -> MemoryView:
         return self._insist("PATCH", "/memory", request, MemoryView)
 
-    def delete(self, request: api.MemoryRef) -> api.Erased:
+    def delete(self, request: api.MemoryDeletion) -> api.Erased:
         return self._ask("DELETE", "/memory", request, api.Erased)
 
     def forget(self, request: api.Forget) -> api.Erased:

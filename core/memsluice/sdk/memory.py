@@ -118,9 +118,9 @@ class BaseMemory:
         """Reword a memory. The old words are removed from the turns that stated it."""
         return self.backend.edit(build(api.MemoryEdit, user_id=user_id, id=id, text=text))
 
-    def delete(self, id: str, user_id: str) -> api.Erased:
-        """Erase a memory, its repeats, and the words that stated them."""
-        return self.backend.delete(build(api.MemoryRef, user_id=user_id, id=id))
+    def delete(self, id: str, user_id: str, *, preview: bool = False) -> api.Erased:
+        """Erase a memory, its repeats, and the words that stated them. With `preview`, only say what would change."""
+        return self.backend.delete(build(api.MemoryDeletion, user_id=user_id, id=id, preview=preview))
 
     def forget(self, user_id: str, *, session_id: str | None = None, turn_id: str | None = None) -> api.Erased:
         """Erase everything about a user, or one dialogue, or one turn, for good."""

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from datetime import datetime
 from typing import Any, Literal, Self
 
-from memsluice.domain.arrivals import arrive, as_message
+from memsluice.domain.arrivals import Entrance, as_message
 from memsluice.errors import Misconfigured
 from memsluice.sdk.messages import Messages, as_turns
 from memsluice.settings import load_settings
@@ -39,9 +39,9 @@ class Producer:
             messages, user_id, history, session_id=session_id, time=time, metadata=metadata, remember=remember
         )
         settings, received_at = self._settings, now()
-        arrivals = [arrive(as_message(turn, settings.tenant), received_at, settings.mask_secrets) for turn in turns]
-        # An app's clock must not decide what an erasure covers, so the broker's time of entry is left to stand.
-        self._sender.send_turns(arrivals, stamped=False)
+        entrance = Entrance(settings.mask_secrets)
+        arrivals = [entrance.admit(as_message(turn, settings.tenant), received_at) for turn in turns]
+        self._sender.send_turns(arrivals)
         return [arrival.turn.id for arrival in arrivals]
 
     def close(self) -> None:

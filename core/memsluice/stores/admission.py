@@ -30,7 +30,20 @@ class Admission:
             for subject in {subject for subject, _ in absent}:
                 self._states.erase(subject)
             # The tombstone refuses the turn when it is sent again later, with a new time of entry.
-            reserve(self._index, absent)
+            gone = (arrival for arrival, refuse in zip(arrivals, refused, strict=True) if refuse)
+            reserve(self._index, [*absent, *((each.subject, key) for each in gone for key in each.resend_keys)])
+
+        others = [(arrival.subject, key) for arrival in arrivals for key in arrival.refusing_keys]
+        found = self._index.get([*addresses, *others])
+        erased = {(entry.subject, entry.key) for entry in found[len(addresses) :] if entry}
+        resent = [
+            address
+            for address, arrival, entry in zip(addresses, arrivals, found, strict=False)
+            if entry is None and any((arrival.subject, key) in erased for key in arrival.refusing_keys)
+        ]
+        if not resent:
+            return found[: len(addresses)]
+        reserve(self._index, resent)
         return self._index.get(addresses)
 
     def write_new(self, entries: Sequence[Entry]) -> list[Entry | None]:
@@ -49,6 +62,6 @@ class Admission:
         if covered:
             for subject in {entry.subject for entry in covered}:
                 self._states.erase(subject)
-            bury(self._index, [(entry.subject, entry.key) for entry in covered])
+            bury(self._index, [(entry.subject, key) for entry in covered for key in (*entry.resend_keys, entry.key)])
             self._index.purge()
         return covered

@@ -13,6 +13,7 @@ from tenacity import retry, retry_if_exception_type, stop_after_attempt, wait_ra
 from memsluice.domain.entry import Entry, Position
 from memsluice.domain.identity import Subject
 from memsluice.errors import WriteConflict
+from memsluice.support.chunks import chunks
 from memsluice.support.clock import microseconds
 from memsluice_schemas.memories import Period
 from memsluice_schemas.turns import Work
@@ -20,6 +21,7 @@ from memsluice_schemas.turns import Work
 Address = tuple[Subject, str]
 
 _PAGE = 500
+_REWRITTEN_AT_ONCE = 256
 
 
 def said_within(period: Period) -> tuple[int, int]:
@@ -35,6 +37,8 @@ class Where:
     labels: tuple[tuple[str, ...], ...] = ()
     """The entry has at least one label of each group."""
     without: tuple[str, ...] = ()
+    tenant: str | None = None
+    """For a count across subjects."""
     keys: tuple[str, ...] | None = None
     since: datetime | None = None
     until: datetime | None = None
@@ -105,7 +109,10 @@ class Index(Protocol):
     def subjects(self, where: Where, tenant: str | None, size: int, after: Subject | None = None) -> list[Subject]:
         """Subjects that have a matching entry, by tenant and user id."""
 
-    def drop_tombstones(self, subject: Subject) -> int: ...
+    def drop_tombstones(self, subject: Subject) -> None: ...
+
+    def require_writable(self) -> None:
+        """Raises what a write would, and writes nothing."""
 
     def refresh(self) -> None:
         """Make every finished write visible to search."""
@@ -157,6 +164,26 @@ def update(index: Index, subject: Subject, keys: Sequence[str], change: Callable
     """Apply `change` to the latest version of each live entry. It may be applied again, so it must be idempotent."""
     entries = get_live(index, subject, keys).values()
     write_all(index, [changed for entry in entries if (changed := change(entry)) != entry])
+
+
+def rewrite_all(
+    index: Index,
+    stale: Where,
+    change: Callable[[list[Entry]], list[Entry]],
+    progress: Callable[[int, int], None] = lambda done, total: None,
+) -> int:
+    """Change every subject's entries until none is stale, and return how many there were. It resumes if killed."""
+    done = 0
+    index.refresh()
+    while left := index.count(None, stale):
+        total = done + left
+        for subject in scan_subjects(index, stale):
+            for batch in chunks(scan(index, subject, stale), _REWRITTEN_AT_ONCE):
+                # One that was changed meanwhile is not written, and is found again by the next pass.
+                done += sum(entry is not None for entry in index.write(change(batch)))
+                progress(done, total)
+        index.refresh()
+    return done
 
 
 def still_awaiting(index: Index, subject: Subject, found: Sequence[Entry], work: Sequence[Work]) -> list[Entry]:

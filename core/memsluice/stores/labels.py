@@ -14,6 +14,8 @@ from memsluice_schemas.turns import Route, Work
 
 ERASED = "erased"
 HAS_RECORDS = "records"
+HELD_UP = "awaiting:held-up"
+"""Its background work last ended in an error."""
 
 
 def route(name: Route) -> str:
@@ -54,6 +56,15 @@ def encoder(name: str) -> str:
     return f"encoder:{digest(name, size=6)}"
 
 
+def format(number: int) -> str:
+    return f"format:{number}"
+
+
+def borrows(key: str) -> str:
+    """Has a record that took words from that entry."""
+    return f"borrows:{key}"
+
+
 def follows(key: str) -> str:
     """Has that entry in its `before`."""
     return f"follows:{key}"
@@ -70,7 +81,7 @@ AWAITING_ANYTHING = (awaiting("extraction"), *AWAITING_EVOLUTION)
 
 def are_rare(group: tuple[str, ...]) -> bool:
     """Whether few of a subject's entries have one of these labels."""
-    rare = ("awaiting:", "follows:", "refers:", "session:", "speaker:", ERASED)
+    rare = ("awaiting:", "borrows:", "follows:", "refers:", "session:", "speaker:", ERASED)
     return all(label.startswith(rare) for label in group)
 
 
@@ -83,12 +94,13 @@ def periods_of(entry: Entry) -> list[tuple[str, str]]:
 def labels_of(entry: Entry) -> set[str]:
     if entry.erased:
         return {ERASED}
-    found = {route(entry.decision.route), session(entry.session_id), encoder(entry.encoder)}
+    found = {route(entry.decision.route), session(entry.session_id), encoder(entry.encoder), format(entry.format)}
+    found.update(map(borrows, entry.lenders - {entry.key}))
     found.update(metadata(key, value) for key, value in entry.metadata.items())
     found.update(map(follows, entry.before))
     found.update(map(speaker, words(entry.speaker or "")[:4]))
     if entry.awaiting:
-        found.add(awaiting(entry.awaiting))
+        found.update((awaiting(entry.awaiting), *[HELD_UP] * bool(entry.error)))
     for record in entry.records:
         found.update((HAS_RECORDS, memory_type(record.type), status(record.status)))
         found.update(map(refers_to, record.references))

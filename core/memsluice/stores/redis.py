@@ -46,11 +46,17 @@ for _, key in ipairs(KEYS) do redis.call('EXPIRE', key, ttl) end
 return 1
 """
 
-_COUNT_ATTEMPTS = """
-local counts = {}
-for i = 3, #ARGV do counts[i - 2] = redis.call('HINCRBY', KEYS[1], ARGV[i], ARGV[1]) end
-redis.call('EXPIRE', KEYS[1], ARGV[2])
-return counts
+# Each field lists the processes that started on a message, as ids of one length.
+_MARK_ATTEMPTS = """
+local process, starts, ttl = unpack(ARGV, 1, 3)
+local others = {}
+for i = 4, #ARGV do
+    local rest = (redis.call('HGET', KEYS[1], ARGV[i]) or ''):gsub(process, '')
+    others[i - 3] = #rest / #process
+    redis.call('HSET', KEYS[1], ARGV[i], starts == '1' and rest .. process or rest)
+end
+redis.call('EXPIRE', KEYS[1], ttl)
+return others
 """
 
 
@@ -131,6 +137,10 @@ class RedisStateStore:
             bodies = self._impatient.lrange(shadow, 0, -1)
         return [SkippedTurn.model_validate_json(body) for body in bodies]
 
+    def require_writable(self) -> None:
+        with _outages():
+            self._redis.set(f"{self._namespace}:probe", 1, ex=60)
+
     def erase(self, subject: Subject) -> None:
         keys = self.keys(subject)
         with _outages(), self._redis.pipeline() as pipeline:
@@ -145,13 +155,19 @@ class RedisAttempts:
     """Counts that survive the process, so that a message which kills it is noticed."""
 
     def __init__(self, settings: Settings, stage: str) -> None:
-        self._key = f"{settings.namespace}:v1:attempts:{stage}"
+        self._key = f"{settings.namespace}:v2:attempts:{stage}"
         self._ttl = _lifetime(settings)
         self._redis = _connect(settings, 10)
 
-    def add(self, names: Sequence[str], step: int) -> list[int]:
+    def start(self, names: Sequence[str], process: str) -> list[int]:
+        return self._mark(names, process, starts=True)
+
+    def stop(self, names: Sequence[str], process: str) -> None:
+        self._mark(names, process, starts=False)
+
+    def _mark(self, names: Sequence[str], process: str, starts: bool) -> list[int]:
         with _outages():
-            return list(self._redis.eval(_COUNT_ATTEMPTS, 1, self._key, step, self._ttl, *names))
+            return list(self._redis.eval(_MARK_ATTEMPTS, 1, self._key, f"{process},", int(starts), self._ttl, *names))
 
     def clear(self, names: Sequence[str]) -> None:
         with _outages():

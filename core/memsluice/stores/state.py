@@ -4,8 +4,11 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Protocol
 
+from pydantic import Field
+
 from memsluice.domain.gate_state import GateState, Note, Summary
 from memsluice.domain.identity import Subject
+from memsluice.text.secrets.dialogue import Watch
 from memsluice_schemas.fields import Model
 from memsluice_schemas.turns import Decision
 
@@ -16,6 +19,7 @@ class Routed(Model):
     decision: Decision
     sequence: int
     before: tuple[str, ...]
+    watch: Watch = Field(Watch(), description="What it was masked by, since the dialogue will have moved on.")
 
 
 class SkippedTurn(Model):
@@ -56,12 +60,10 @@ class StateStore(Protocol):
 
     def skipped(self, subject: Subject) -> list[SkippedTurn]: ...
 
+    def require_writable(self) -> None:
+        """Raises what a commit would."""
+
     def erase(self, subject: Subject) -> None:
         """Drop the subject's state, and fail the commit of anyone who has it checked out."""
 
     def close(self) -> None: ...
-
-
-def ping(states: StateStore) -> None:
-    """Raises if the store does not answer."""
-    states.skipped(Subject("", ""))

@@ -7,6 +7,8 @@ from functools import lru_cache
 import regex
 import Stemmer
 
+from memsluice.support import caches
+
 _UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Hangul}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}ー"
 _UNSPACED_RUN = regex.compile(rf"[{_UNSPACED}]")
 _WORD = regex.compile(rf"[{_UNSPACED}]+|[[\p{{L}}\p{{N}}\p{{M}}]--[{_UNSPACED}]]+", regex.V1)
@@ -72,6 +74,9 @@ def _terms_of(word: str) -> tuple[str, ...]:
         return (_stemmer(language).stemWord(word[:_LONGEST_TERM]) or word,)
 
 
+caches.holds_text(_terms_of.cache_clear)
+
+
 @lru_cache
 def _stemmer(language: str) -> "Stemmer.Stemmer":
-    return Stemmer.Stemmer(language)
+    return Stemmer.Stemmer(language, 0)

@@ -12,7 +12,7 @@ from typing import Any
 
 from pydantic import ValidationError, field_validator
 
-from memsluice.domain.arrivals import protected
+from memsluice.domain.arrivals import without_withheld
 from memsluice.errors import InvalidInput
 from memsluice.importers import BadRecord, ReadOptions, json_lines, read_turns
 from memsluice_schemas.fields import Identifier, Instant, QueryText, Request, describe
@@ -112,7 +112,7 @@ def read_log(path: Path) -> dict[str, list[Turn]]:
 def read_own(log: Path, questions: Path) -> list[Conversation]:
     # The baselines would index, cache and show to a reader what memsluice is told never to remember.
     conversations = {
-        user: Conversation(user, [protected(turn, mask_secrets=False) for turn in turns], [])
+        user: Conversation(user, [without_withheld(turn) for turn in turns], [])
         for user, turns in read_log(log).items()
     }
     ids = {user: {turn.id for turn in each.turns} for user, each in conversations.items()}

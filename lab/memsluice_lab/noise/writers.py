@@ -7,7 +7,7 @@ from importlib.resources import files
 
 from pydantic import BaseModel
 
-from memsluice.domain.arrivals import protected
+from memsluice.domain.arrivals import without_withheld
 from memsluice_lab.bench.readers import Endpoint
 from memsluice_lab.noise.inject import Kind
 from memsluice_schemas.turns import Turn
@@ -54,7 +54,7 @@ class LlmLines:
             if len(answer.messages) != len(kinds) or not all(message.strip() for message in answer.messages):
                 raise ValueError(f"expected exactly {len(kinds)} messages, none of them empty")
 
-        shown = (protected(turn, mask_secrets=False) for turn in before)
+        shown = (without_withheld(turn) for turn in before)
         # The end of a long turn is what the next one follows.
         data = {"before": [[turn.speaker or turn.role, turn.text[-1000:]] for turn in shown], "kinds": list(kinds)}
         answer, _ = self._endpoint.ask(_INSTRUCTIONS, data, Messages, check)

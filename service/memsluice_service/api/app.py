@@ -1,25 +1,22 @@
 """Assembles the HTTP API."""
 
-import logging
 from importlib.metadata import version
 from typing import Any, Literal
 
-from fastapi import FastAPI, Request
+from fastapi import FastAPI
 from fastapi.exceptions import RequestValidationError
-from fastapi.responses import JSONResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from memsluice.engine.operations import Engine
-from memsluice.errors import STATUS_CODES, MemsluiceError, Unavailable
+from memsluice.errors import MemsluiceError
 from memsluice.support import metrics
 from memsluice_schemas.api import Problem
-from memsluice_schemas.fields import describe_problems
 from memsluice_service import inspector
 from memsluice_service.api import operating, reading, writing
+from memsluice_service.api.access import Authentication
 from memsluice_service.api.limits import BodyLimit, Publishers, RateLimit
+from memsluice_service.api.problems import error_response, invalid_request
 from memsluice_service.keys import Keys
-
-log = logging.getLogger(__name__)
 
 Role = Literal["reader", "writer", "both"]
 
@@ -63,27 +60,11 @@ def create_app(engine: Engine, role: Role = "both", local: bool = True) -> FastA
         app.include_router(inspector.router)
 
     app.add_middleware(BodyLimit)
+    app.add_middleware(Authentication)
     app.add_middleware(_Counting)
-    app.exception_handler(MemsluiceError)(_our_error)
-    app.exception_handler(RequestValidationError)(_invalid_request)
+    app.exception_handler(MemsluiceError)(error_response)
+    app.exception_handler(RequestValidationError)(invalid_request)
     return app
-
-
-async def _our_error(request: Request, error: MemsluiceError) -> JSONResponse:
-    status = next((STATUS_CODES[kind] for kind in type(error).__mro__ if kind in STATUS_CODES), 500)
-    headers = {"Retry-After": f"{error.retry_after or 1:.0f}"} if isinstance(error, Unavailable) else {}
-    if status >= 500:
-        log.warning("request failed", extra={"path": request.url.path, "cause": str(error)})
-    return JSONResponse({"detail": str(error)}, status, headers)
-
-
-async def _invalid_request(request: Request, error: RequestValidationError) -> JSONResponse:
-    """FastAPI's own answer repeats the input, which can be huge, private or not encodable."""
-    problems = [{**problem, "loc": problem["loc"][1:] or problem["loc"]} for problem in error.errors()[:5]]
-    detail = describe_problems(problems)
-    if isinstance(error.body, bytes):
-        detail = "send the body as JSON, with `Content-Type: application/json`"
-    return JSONResponse({"detail": detail}, 422)
 
 
 class _Counting:

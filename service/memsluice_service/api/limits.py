@@ -8,6 +8,7 @@ from typing import TypeVar
 
 from anyio import CapacityLimiter, to_thread
 from cachetools import LRUCache
+from starlette.datastructures import Headers
 from starlette.exceptions import HTTPException
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
@@ -23,29 +24,47 @@ _WAITING_PUBLISHES = 400
 _BURST_SECONDS = 5
 # Parsing costs memory by the bracket, not by the byte: 32 MB of "[]," would take a gigabyte.
 _MAX_CONTAINERS = 1_000_000
+_MAX_BYTES_IN_FLIGHT = 2 * MAX_BODY_BYTES
+# A chat turn or a recall never waits for room.
+_SMALL_BODY_BYTES = 64 * 2**10
 
 
 class BodyLimit:
-    """Stops reading as soon as a body is too large, whatever its Content-Length said."""
+    """Stops reading as soon as a body is too large, or the bodies in hand are too large together."""
 
     def __init__(self, app: ASGIApp) -> None:
         self._app = app
+        self._in_flight = 0
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        size = containers = 0
+        declared = Headers(scope=scope).get("content-length", "") if scope["type"] == "http" else ""
+        size = containers = reserved = 0
+
+        def admit(bytes_needed: int) -> None:
+            nonlocal reserved
+            if bytes_needed > MAX_BODY_BYTES or containers > _MAX_CONTAINERS:
+                limit = f"{MAX_BODY_BYTES // 2**20} MB or {_MAX_CONTAINERS:,} brackets"
+                raise HTTPException(413, f"the request holds more than {limit}: send smaller batches")
+            if bytes_needed > max(reserved, _SMALL_BODY_BYTES):
+                if self._in_flight + bytes_needed - reserved > _MAX_BYTES_IN_FLIGHT:
+                    raise HTTPException(503, "too many large requests are in progress", {"Retry-After": "1"})
+                self._in_flight += bytes_needed - reserved
+                reserved = bytes_needed
 
         async def limited() -> Message:
             nonlocal size, containers
+            admit(int(declared) if declared.isdecimal() else 0)
             message = await receive()
             body = message.get("body", b"")
             size += len(body)
             containers += body.count(b"[") + body.count(b"{")
-            if size > MAX_BODY_BYTES or containers > _MAX_CONTAINERS:
-                limit = f"{MAX_BODY_BYTES // 2**20} MB or {_MAX_CONTAINERS:,} brackets"
-                raise HTTPException(413, f"the request holds more than {limit}: send smaller batches")
+            admit(size)
             return message
 
-        await self._app(scope, limited, send)
+        try:
+            await self._app(scope, limited, send)
+        finally:
+            self._in_flight -= reserved
 
 
 class Publishers:

@@ -39,8 +39,8 @@ def edit(engine: Writer, edit: api.MemoryEdit) -> MemoryView:
 
 
 @router.delete("/memory")
-def delete(engine: Writer, memory: Annotated[api.MemoryRef, InUrl()]) -> api.Erased:
-    """Erase a memory, its repeats, and the words that stated them."""
+def delete(engine: Writer, memory: Annotated[api.MemoryDeletion, InUrl()]) -> api.Erased:
+    """Erase a memory, its repeats, and the words that stated them. The answer says what else changed."""
     return engine.delete(memory)
 
 

@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 from memsluice.sdk.messages import build
-from memsluice_schemas.api import TenantOrUser
+from memsluice_schemas.api import Erased, TenantOrUser
 from memsluice_service.cli.common import Json, OptionalUser, Yes, confirm, open_memory
 from memsluice_service.cli.output import print_json, say
 
@@ -32,7 +32,15 @@ def forget(
     if as_json:
         print_json(erased)
     else:
-        say(f"erased {erased.turns:,} turns and {erased.memories:,} memories")
+        say(describe_erasure(erased, f"erased {erased.turns:,} turns and"))
+
+
+def describe_erasure(erased: Erased, opening: str) -> str:
+    lines = [f"{opening} {erased.memories:,} memories"]
+    lines += [f"reworded: {memory.text}" for memory in erased.reworded]
+    lines += [f"current again: {memory.text}" for memory in erased.revived]
+    lines += [f"restatement removed from the reply {id}" for id in erased.replies]
+    return "\n".join(lines)
 
 
 def lift_erasure(user: OptionalUser = None, everyone: Everyone = False, yes: Yes = False) -> None:

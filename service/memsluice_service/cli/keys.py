@@ -5,11 +5,11 @@ from typing import Annotated
 
 import typer
 
-from memsluice_service.cli.common import Json, open_runtime
+from memsluice_service.cli.common import Json, Yes, confirm, open_runtime
 from memsluice_service.cli.output import print_table, say, warn
 from memsluice_service.keys import RECHECK_SECONDS, Keys, Scope
 
-keys = typer.Typer(help="API keys. Once one exists, the server asks every caller for one.")
+keys = typer.Typer(help="API keys. Once one has existed, the server asks every caller for one.")
 
 
 @keys.command()
@@ -44,3 +44,12 @@ def revoke(id: Annotated[str, typer.Argument(help="From `memsluice keys list`.")
     with closing(open_runtime("keys")) as runtime:
         Keys(runtime).revoke(id)
     say(f"revoked; running servers refuse it within {RECHECK_SECONDS} s")
+
+
+@keys.command("open")
+def open_server(yes: Yes = False) -> None:
+    """Let a loopback server answer without a key again, once every key is revoked."""
+    confirm("Let anyone on this machine do anything?", yes)
+    with closing(open_runtime("keys")) as runtime:
+        Keys(runtime).open()
+    say("a server on loopback now answers without a key")

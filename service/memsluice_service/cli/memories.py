@@ -8,7 +8,8 @@ import typer
 from memsluice.sdk import bulk
 from memsluice_schemas.memories import MemoryType, MemoryView
 from memsluice_service.cli.common import Json, User, Yes, confirm, open_memory
-from memsluice_service.cli.output import print_json, print_table, progress_bar, say
+from memsluice_service.cli.erasure import describe_erasure
+from memsluice_service.cli.output import print_json, print_table, progress_bar, say, warn
 
 Id = Annotated[str, typer.Argument(help="From `memsluice memory list`.")]
 
@@ -54,11 +55,23 @@ def edit(
 
 
 @memory.command()
-def delete(id: Id, user: User, yes: Yes = False) -> None:
+def delete(
+    id: Id,
+    user: User,
+    yes: Yes = False,
+    preview: Annotated[bool, typer.Option("--preview", help="Say what would change, and change nothing.")] = False,
+    as_json: Json = False,
+) -> None:
     """Erase a memory, its repeats, and the words that stated them."""
-    confirm("Erase this memory?", yes)
     with open_memory() as opened:
-        say(f"erased {opened.delete(id, user).memories} memories")
+        if not (yes or preview):
+            warn(describe_erasure(opened.delete(id, user, preview=True), "would erase"))
+            confirm("Erase this memory?", yes)
+        erased = opened.delete(id, user, preview=preview)
+    if as_json:
+        print_json(erased)
+    else:
+        say(describe_erasure(erased, "would erase" if preview else "erased"))
 
 
 def consolidate(user: Annotated[str | None, typer.Option("--user", "-u", help="Default: every user.")] = None) -> None:

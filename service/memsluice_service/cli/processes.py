@@ -24,12 +24,18 @@ def init(
     partitions: Annotated[
         int | None, typer.Option(min=1, help="Of each new topic. Default: MEMSLUICE_PARTITIONS.")
     ] = None,
+    accept_loss: Annotated[
+        bool, typer.Option("--accept-loss", help="Recreate a lost index even if a replay cannot bring all of it back.")
+    ] = False,
 ) -> None:
-    """Create the topics and the indexes. Safe to repeat."""
+    """Create the topics and the indexes, migrate an older store, and recover from a lost topic or index."""
     settings = require_cluster(load_settings(**({"partitions": partitions} if partitions else {})))
-    from memsluice.engine.cluster import init_cluster
+    from memsluice_workers.initialise import init_cluster
 
-    print_table(("name", "detail"), init_cluster(settings).items())
+    outcomes = init_cluster(settings, accept_loss)
+    print_table(("name", "detail"), outcomes.items())
+    if "loss" in outcomes:
+        raise typer.Exit(1)
 
 
 def critic() -> None:

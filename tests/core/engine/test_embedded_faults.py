@@ -101,8 +101,8 @@ def test_a_turn_that_keeps_crashing_fails_alone_and_can_be_replayed(tmp_path, mo
 def test_a_store_of_a_later_format_is_refused_by_name(tmp_path):
     Memory(tmp_path).close()
     with closing(sqlite3.connect(tmp_path / "memory.db")) as sql:
-        sql.execute("PRAGMA user_version = 2")
-    with pytest.raises(Misconfigured, match="has format 2, and this memsluice reads format 1"):
+        sql.execute("PRAGMA user_version = 3")
+    with pytest.raises(Misconfigured, match="has format 3, and this memsluice reads format 2"):
         Memory(tmp_path)
 
 

@@ -3,11 +3,11 @@
 import pytest
 
 from memsluice import Misconfigured
-from memsluice.construct import embedding
 from memsluice.engine.inline import InlinePipeline
 from memsluice.engine.operations import Engine
 from memsluice.engine.reindex import reindex
 from memsluice.engine.runtime import cluster_runtime, embedded_runtime
+from memsluice.models import embedder
 from memsluice.models.encoder import load_encoder, minilm
 from memsluice.sdk.memory import BaseMemory
 from memsluice.settings import DEFAULT_ENCODER, Settings
@@ -27,7 +27,7 @@ class Rearranged:
 @pytest.fixture
 def open_with(engine_name, request, tmp_path, monkeypatch):
     monkeypatch.setattr(
-        embedding,
+        embedder,
         "load_encoder",
         lambda name, threads: load_encoder(name, threads) if name == DEFAULT_ENCODER else Rearranged(name),
     )
@@ -72,6 +72,6 @@ def test_another_model_is_refused_by_name_until_a_reindex_which_keeps_everything
     assert "oboe" in result.items[0].text and result.degraded == ()
 
     store(changed, [arrival("default", "ana", said("I keep a tortoise.", 9))])
-    changed.backlog.evolve(arrival("default", "ana", turns[0]).subject, consolidate=True)
+    changed.consolidator.evolve(arrival("default", "ana", turns[0]).subject, consolidate=True)
     changed.index.refresh()
     assert sorted(len(each.source_ids) for each in new.memories("ana")) == [1, 2]

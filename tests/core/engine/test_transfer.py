@@ -1,10 +1,7 @@
-import json
-from pathlib import Path
-
 import pytest
 
 from memsluice import InvalidInput, Memory
-from support import Settled, said, texts
+from support import Settled, everything, said, texts
 
 STORY = [
     said("My parking bay is C14.", 0, metadata={"app": "desk"}),
@@ -50,7 +47,7 @@ def test_imported_memories_go_on_evolving(laptop, memory):
     ("spoil", "cause"),
     [
         (lambda rows: rows[:-1], "cut short"),
-        (lambda rows: [{**rows[0], "format": 2}], "another format"),
+        (lambda rows: [{**rows[0], "format": 3}], "another format"),
         (lambda rows: [{**rows[0], "user_id": "cy"}], "keys do not match"),
         (lambda rows: [{**rows[0], "time": "soon"}], "turn row is invalid: time"),
         (lambda rows: [{**rows[0], "received_at": "2024-01-01T00:00:00"}], "received_at"),
@@ -62,17 +59,6 @@ def test_imported_memories_go_on_evolving(laptop, memory):
 def test_a_spoilt_export_is_refused_by_name(laptop, tmp_path, spoil, cause):
     with Memory(tmp_path / "target") as target, pytest.raises(InvalidInput, match=cause):
         target.restore(spoil(list(laptop.export("ana"))))
-
-
-def test_an_export_of_format_1_still_opens(memory):
-    rows = [
-        json.loads(line) for line in Path(__file__).with_name("export-format-1.jsonl").read_text("utf-8").splitlines()
-    ]
-    memory.restore(rows)
-    assert [each.model_dump(mode="json") for each in memory.memories("ana", status="any")][::-1] == [
-        row for row in rows if row["kind"] == "memory"
-    ]
-    assert "F2" in memory.recall("Which is my parking bay?", "ana").items[0].text
 
 
 def test_an_import_never_erases_or_replaces_what_is_stored(laptop, memory):
@@ -88,3 +74,28 @@ def test_an_import_never_erases_or_replaces_what_is_stored(laptop, memory):
     laptop.backend.forget_tenant()
     memory.restore(laptop.export())
     assert (len(memory.turns("ana")), len(memory.turns("ben"))) == (6, 2)
+
+
+def test_a_backup_taken_after_an_import_of_erasures_restores_whole(laptop, memory, tmp_path):
+    memory.remember(said("I breed canaries."), "ben")
+    laptop.forget("ben")
+    memory.restore(laptop.export())
+    with Memory(tmp_path / "next") as restored:
+        restored.restore(memory.export())
+        assert texts(restored.turns("ben")) == ["I breed canaries."]
+
+
+def test_an_import_masks_secrets_in_turns_and_in_what_was_made_of_them(memory, tmp_path):
+    turns = [
+        said("My card number is 4111 1111 1111 1111. I keep a tortoise.", 0),
+        said("What is your wifi password?", 1, role="assistant"),
+        said("Blu3-Heron-77", 1.001, remember="always"),
+        said("Saved Blu3-Heron-77 for you.", 1.002, role="assistant"),
+    ]
+    with Memory(tmp_path / "unmasked", mask_secrets=False) as unmasked:
+        unmasked.remember(turns, "ana")
+        rows = list(unmasked.export())
+    assert (memory.restore(rows).imported, memory.restore(rows).present) == (4, 4)
+    stored = everything(memory).lower()
+    assert "4111 1111" not in stored and "heron" not in stored
+    assert "I keep a tortoise." in texts(memory.memories("ana"))

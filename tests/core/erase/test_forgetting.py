@@ -214,7 +214,7 @@ def test_a_deleted_memory_takes_back_the_name_that_it_lent_to_a_pronoun(memory):
     assert "Zorbexville" in nurse.text
     memory.delete(moved.id, "ana")
     assert "zorbexville" not in everything(memory).lower()
-    assert memory.get(nurse.id, "ana").text == "I work there as a nurse."
+    assert memory.get(nurse.id, "ana").text == "I work somewhere as a nurse."
 
 
 def test_one_turn_can_be_forgotten_even_before_it_arrives(memory):

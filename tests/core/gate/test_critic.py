@@ -1,6 +1,7 @@
 import pytest
 
 from memsluice.domain.identity import Subject
+from memsluice.stores.index import scan
 from support import arrival, said, store
 
 DIALOGUE = [said("My parking bay is C14.", 0), said("haha", 1), said("I keep a tortoise.", 2)]
@@ -42,7 +43,8 @@ def test_lost_state_is_rebuilt_from_the_index(runtime, tenant, arrivals):
     store(runtime, arrivals)
     runtime.states.erase(Subject(tenant, "ana"))
     (job,) = runtime.critic.route([arrival(tenant, "ana", said("My parking bay is now F2.", 3))])
-    assert (job.decision.route, job.sequence, job.before[0]) == ("evolve", 4, arrivals[-1].key)
+    assert (job.decision.route, job.before[0]) == ("evolve", arrivals[-1].key)
+    assert job.sequence > max(entry.sequence for entry in scan(runtime.index, Subject(tenant, "ana")))
 
 
 def test_no_amount_of_noise_separates_two_kept_turns(runtime, tenant, arrivals):

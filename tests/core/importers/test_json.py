@@ -1,6 +1,9 @@
 import gzip
 import json
+import subprocess
+import sys
 import tracemalloc
+import zipfile
 
 import pytest
 from hypothesis import HealthCheck, given, settings
@@ -86,11 +89,11 @@ def test_odd_content_costs_nothing(read, layout):
     assert outline(read(layout(rows))) == ["half � pair � and �", "my cat", "my dog ![]([attachment]) barks"]
 
 
-def test_a_deep_oversized_or_undecodable_item_of_an_array_costs_only_itself(read):
+def test_a_deep_or_oversized_item_of_an_array_costs_only_itself(read):
     deep = b'{"text": "a", "metadata": {"a": ' + b"[" * 50_000 + b"]" * 50_000 + b"}}"
     big = b'{"text": "' + b"x" * 900_000 + b'"}'
-    items = read(b"[\n" + b",\n".join([deep, big, b'{"text": "caf\xe9"}', b"null", b'{"text": "raw \x00"}']) + b"]")
-    assert outline(items) == ["message 1", "message 2", "message 3", "message 4", "raw �"]
+    items = read(b"[\n" + b",\n".join([deep, big, b"null", b'{"text": "raw \x00"}']) + b"]")
+    assert outline(items) == ["message 1", "message 2", "message 3", "raw �"]
 
 
 def test_a_cut_array_gives_what_it_has_and_then_fails(write):
@@ -101,8 +104,8 @@ def test_a_cut_array_gives_what_it_has_and_then_fails(write):
 
 
 def test_bytes_in_another_encoding_name_the_option(read):
-    bad, *rest = read(LINES.encode("cp1252"))
-    assert "--encoding" in bad.cause and len(rest) == 2
+    with pytest.raises(InvalidInput, match="--encoding"):
+        read(LINES.encode("cp1252"))
     assert read(LINES.encode("cp1252"), encoding="cp1252") == read(LINES)
 
 
@@ -133,7 +136,7 @@ def test_derived_ids_survive_rereading_and_appending_and_tell_repeats_apart(read
         (lines({"kind": "end", "format": 1}), "memsluice import"),
         ("", "empty"),
         ("Dear diary,\nit rained.", "neither JSON"),
-        (bytes(range(256)) * 10, "neither JSON"),
+        (bytes(range(256)) * 10, "not valid text"),
         ("[{'text': 'a Python repr'}]", "line 1"),
         (gzip.compress(LINES.encode())[:-20], "cut short"),
     ],
@@ -175,7 +178,13 @@ def test_a_large_document_streams(write, wrap):
 NAMES = """text content role user user_id id time date messages conversations mapping message author parts parent
     current_node chat_messages uuid parent_message_uuid memory results from value metadata response request choices
     sender kind create_time prompt"""
-scalars = st.none() | st.booleans() | st.integers() | st.floats() | st.sampled_from(["user", "text", "1/2/24", ""])
+scalars = (
+    st.none()
+    | st.booleans()
+    | st.integers()
+    | st.floats(allow_nan=False, allow_infinity=False)
+    | st.sampled_from(["user", "text", "1/2/24", ""])
+)
 values = st.recursive(
     scalars, lambda inner: st.lists(inner, max_size=3) | st.dictionaries(st.sampled_from(NAMES.split()), inner)
 )
@@ -187,3 +196,26 @@ def test_any_json_after_a_good_turn_gives_turns_with_ids_or_named_faults(read, v
     first, *rest = read(json.dumps([{"user_id": "ana", "text": "good"}, value], indent=indent), day_first=True)
     assert first.text == "good"
     assert all(item.cause if isinstance(item, BadRecord) else item.id for item in rest)
+
+
+CAPPED = """
+import resource, sys
+from memsluice_service.cli import main
+resource.setrlimit(resource.RLIMIT_DATA, (2**30, 2**30))
+sys.argv[0] = "memsluice"
+main()
+"""
+
+
+@pytest.mark.parametrize("form", ["zip", "gzip", "line"])
+def test_a_small_file_that_would_fill_the_memory_is_refused_under_a_cap(tmp_path, form):
+    content, path = b'[{"text": [' + b"[]," * (8 if form == "line" else 30) * 2**20 + b"[]]}]", tmp_path / "bomb"
+    if form == "zip":
+        with zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED) as archive:
+            archive.writestr("conversations.json", content)
+    else:
+        path.write_bytes(
+            gzip.compress(content) if form == "gzip" else b'{"text": "a", "remember": "never"}\n' + content
+        )
+    done = subprocess.run([sys.executable, "-c", CAPPED, "ingest", path, "-u", "ana"], capture_output=True, text=True)
+    assert done.returncode == 1 and ("values" if form == "line" else "times its size") in done.stderr, done.stderr

@@ -2,6 +2,8 @@ import pytest
 
 from memsluice.errors import BadModelOutput, Misconfigured, Unavailable
 from memsluice.jobs.poison import CRASH_CEILING, TRIES, LocalAttempts, PoisonHandler
+from memsluice.settings import Settings
+from memsluice.stores.redis import RedisAttempts
 
 
 class Killed(BaseException):
@@ -70,3 +72,20 @@ def test_a_broken_worker_stops_instead_of_dead_lettering_the_topic():
     with pytest.raises(Misconfigured, match="in a row"):
         bench.run(*map(str, range(100)))
     assert len(bench.aside) == CRASH_CEILING
+
+
+def test_counts_that_apply_but_time_out_blame_no_message(addresses, tenant, monkeypatch):
+    attempts = RedisAttempts(Settings(redis_url=addresses["redis_url"], namespace=tenant), "construct")
+    handler, done, start = PoisonHandler("construct", attempts), [], attempts.start
+
+    def timing_out(names, process):
+        start(names, process)
+        raise Unavailable("Redis: timeout")
+
+    monkeypatch.setattr(attempts, "start", timing_out)
+    for _ in range(3 * TRIES):
+        with pytest.raises(Unavailable):
+            handler.run({"a": "a", "b": "b"}, done.append, pytest.fail)
+    monkeypatch.undo()
+    handler.run({"a": "a", "b": "b"}, done.append, pytest.fail)
+    assert done == [["a", "b"]]

@@ -87,7 +87,7 @@ def test_without_the_shadow_list_the_archive_still_answers(open_with, monkeypatc
         raise Unavailable("Redis is down")
 
     memory = open_with()
-    monkeypatch.setattr(memory.backend.runtime.states, "shadow", down)
+    monkeypatch.setattr(memory.backend.runtime.states, "skipped", down)
     assert memory.recall("What is my tax reference?", "u").degraded == ("shadow",)
     assert cited(memory.recall("smoke alarm", "u")) == ["skipped"]
 

@@ -129,7 +129,8 @@ def test_pages_run_both_ways_and_leave_out_tombstones(index, ana):
     first = index.page(ana, Where(), 2)
     assert ids(first + index.page(ana, Where(), 9, first[-1].order)) == [0, 1, 3, 4]
     assert ids(index.page(ana, Where(), 9, first[-1].order, newest_first=True)) == [0]
-    assert index.count(ana, Where().having(labels.ERASED)) == index.drop_tombstones(ana) == 1
+    assert index.count(ana, Where().having(labels.ERASED)) == 1
+    index.drop_tombstones(ana)
     assert index.get([(ana, ana.turn_key("2"))]) == [None]
 
 

@@ -1,8 +1,10 @@
 """Topics, and where each consumer group stands on them."""
 
-from collections.abc import AsyncIterator
+import time
+from collections.abc import AsyncIterator, Iterator
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
+from typing import Any
 
 from aiokafka import AIOKafkaConsumer, TopicPartition
 from aiokafka.admin import AIOKafkaAdminClient, NewTopic
@@ -14,8 +16,9 @@ from aiokafka.errors import (
     for_code,
 )
 
-from memsluice.errors import Misconfigured
+from memsluice.errors import Misconfigured, Unavailable
 from memsluice.ingest.kafka.connection import REQUEST_SECONDS, LoopThread, client_options
+from memsluice.ingest.kafka.topic_ids import topic_ids
 from memsluice.settings import Settings
 from memsluice_schemas.fields import MAX_MESSAGE_BYTES
 from memsluice_schemas.messages import Stage
@@ -30,6 +33,8 @@ class Progress:
     first: int
     committed: int
     end: int
+    overdue: int = 0
+    """Unread messages that have waited longer than MEMSLUICE_STALL_SECONDS."""
 
     @property
     def lag(self) -> int:
@@ -53,8 +58,9 @@ class Admin:
         """Safe to repeat. Says for each topic what was done."""
         return self._loop.run(self._create_topics(), seconds=60)
 
-    def delete_topics(self) -> None:
-        self._loop.run(self._delete_topics(), seconds=60)
+    def delete_topics(self, *names: str) -> None:
+        """Those named, or all."""
+        self._loop.run(self._delete_topics(list(names) or self._settings.topics.all), seconds=60)
 
     def progress(self, *stages: Stage) -> dict[Stage, dict[int, Progress]]:
         return self._loop.run(self._progress(stages))
@@ -65,6 +71,24 @@ class Admin:
     def retention_seconds(self, stage: Stage) -> float:
         milliseconds = int(self._loop.run(self._config(self._settings.topics.consumed[stage]))["retention.ms"])
         return milliseconds / 1000 if milliseconds >= 0 else float("inf")
+
+    def topic_ids(self) -> dict[str, str]:
+        return self._loop.run(self._topic_ids())
+
+    def require_same_topics(self, known: dict[str, str]) -> None:
+        """A topic that was deleted and made again looks healthy, and has lost whatever was unread."""
+        ids = self.topic_ids()
+        if changed := [name for name in known if ids.get(name) != known[name]]:
+            raise Unavailable(f"{' and '.join(changed)} was deleted or recreated: run `memsluice init` to recover")
+
+    def read(self, topic: str) -> Iterator[list[Any]]:
+        """All that the topic holds now, in batches that keep each partition's order. It joins no group."""
+        consumer, ends = self._loop.run(self._open(topic))
+        try:
+            while ends:
+                yield self._loop.run(self._next_batch(consumer, ends))
+        finally:
+            self._loop.run(consumer.stop())
 
     def close(self) -> None:
         self._loop.stop()
@@ -91,22 +115,48 @@ class Admin:
                 # An erasure's cut-off is compared with this time, so no producer may set it.
                 "message.timestamp.type": "LogAppendTime",
             }
+            # Erasures must outlast every turn, and be read in the order made.
+            special = {settings.topics.erasures: (1, config | {"retention.ms": "-1"})}
             topics = [
-                NewTopic(name, settings.partitions, replicas, topic_configs=config) for name in settings.topics.all
+                NewTopic(name, partitions, replicas, topic_configs=own_config)
+                for name in settings.topics.all
+                for partitions, own_config in [special.get(name, (settings.partitions, config))]
             ]
             answer = await client.create_topics(topics)
-        outcomes = {}
+        outcomes, counts = {}, {topic.name: topic.num_partitions for topic in topics}
         for name, code, *reason in answer.topic_errors:
             if code and for_code(code) is not TopicAlreadyExistsError:
                 raise Misconfigured(f"Kafka refused to create {name}: {reason[0] if reason else for_code(code)}")
             if code:
                 await self._require_fit(name)
-            outcomes[name] = "exists" if code else f"created: {settings.partitions} partitions, {replicas} replicas"
+            outcomes[name] = "exists" if code else f"created: {counts[name]} partitions, {replicas} replicas"
         return outcomes
 
-    async def _delete_topics(self) -> None:
+    async def _topic_ids(self) -> dict[str, str]:
         async with self._client() as client:
-            await client.delete_topics(self._settings.topics.all)
+            return await topic_ids(client, self._settings.topics.all)
+
+    async def _open(self, topic: str) -> tuple[AIOKafkaConsumer, dict[TopicPartition, int]]:
+        async with self._client() as client:
+            (found,) = await client.describe_topics([topic])
+        if found["error_code"]:
+            raise UnknownTopicOrPartitionError
+        partitions = [TopicPartition(topic, each["partition"]) for each in found["partitions"]]
+        consumer = AIOKafkaConsumer(**self._options, enable_auto_commit=False, auto_offset_reset="earliest")
+        await consumer.start()
+        consumer.assign(partitions)
+        return consumer, await consumer.end_offsets(partitions)
+
+    async def _next_batch(self, consumer: AIOKafkaConsumer, ends: dict[TopicPartition, int]) -> list[Any]:
+        fetched = await consumer.getmany(*ends, timeout_ms=200, max_records=self._settings.batch_size)
+        for partition in list(ends):
+            if await consumer.position(partition) >= ends[partition]:
+                del ends[partition]
+        return [record for batch in fetched.values() for record in batch]
+
+    async def _delete_topics(self, names: list[str]) -> None:
+        async with self._client() as client:
+            await client.delete_topics(names)
 
     async def _progress(self, stages: tuple[Stage, ...]) -> dict[Stage, dict[int, Progress]]:
         topics = self._settings.topics
@@ -127,10 +177,16 @@ class Admin:
                     if len(committed) < len(partitions):
                         raise GroupCoordinatorNotAvailableError
                     end = await consumer.end_offsets(partitions)
-                    found[stage] = {
-                        each.partition: Progress(first[each], max(0, committed[each].offset), end[each])
-                        for each in partitions
-                    }
+                    found[stage] = {}
+                    due = int((time.time() - self._settings.stall_seconds) * 1000)
+                    behind = {each: due for each in partitions if max(first[each], committed[each].offset) < end[each]}
+                    fresh = await consumer.offsets_for_times(behind) if behind else {}
+                    for each in partitions:
+                        read_to = max(first[each], committed[each].offset)
+                        overdue = (fresh[each].offset if fresh.get(each) else end[each]) - read_to
+                        found[stage][each.partition] = Progress(
+                            first[each], max(0, committed[each].offset), end[each], max(0, overdue)
+                        )
         finally:
             await consumer.stop()
         return found

@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import Sequence
 from contextlib import suppress
+from datetime import UTC, datetime
 from typing import NamedTuple
 
 from aiokafka import AIOKafkaProducer
@@ -32,11 +33,12 @@ class Sender:
         self._producer: AIOKafkaProducer | None = None
         self._connecting = asyncio.Lock()
 
-    def send(self, messages: Sequence[Outgoing]) -> None:
-        if messages:
-            self._loop.run(self._send([(each, each.message.model_dump_json().encode()) for each in messages]))
+    def send(self, messages: Sequence[Outgoing]) -> list[datetime]:
+        """Returns when the broker appended each, by its own clock."""
+        encoded = [(each, each.message.model_dump_json().encode()) for each in messages]
+        return self._loop.run(self._send(encoded)) if messages else []
 
-    def send_turns(self, arrivals: Sequence[Arrival], stamped: bool = True) -> None:
+    def send_turns(self, arrivals: Sequence[Arrival], stamped: bool = False) -> None:
         self.send([
             Outgoing(
                 self._settings.topics.turns,
@@ -53,14 +55,15 @@ class Sender:
                 self._loop.run(self._producer.stop(), seconds=2)
         self._loop.stop()
 
-    async def _send(self, messages: list[tuple[Outgoing, bytes]]) -> None:
+    async def _send(self, messages: list[tuple[Outgoing, bytes]]) -> list[datetime]:
         producer = await self._connected()
         try:
             sent = [
                 await producer.send(each.topic, value, each.key, headers=list(each.headers)) for each, value in messages
             ]
             # The futures belong to batches that other callers share, so our deadline must not cancel them.
-            await asyncio.shield(asyncio.gather(*sent))
+            appended = await asyncio.shield(asyncio.gather(*sent))
+            return [datetime.fromtimestamp(each.timestamp / 1000, UTC) for each in appended]
         except BaseException:
             # A stuck producer would hold every retry's copy in memory, and a failed one stays failed.
             await self._discard(producer)

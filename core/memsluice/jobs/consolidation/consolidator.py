@@ -12,13 +12,14 @@ from functools import partial
 from memsluice.construct.windows import Windows
 from memsluice.domain.entry import Entry
 from memsluice.domain.identity import Subject
-from memsluice.errors import Unavailable
+from memsluice.errors import MemsluiceError, Unavailable
 from memsluice.evolve.evolver import Evolver
 from memsluice.jobs.dead_letters import DeadLetters
 from memsluice.jobs.poison import Attempts, PoisonHandler
 from memsluice.stores import labels
 from memsluice.stores.index import Index, Where, still_awaiting, update
 from memsluice.stores.manifest import Manifests
+from memsluice.support import metrics
 from memsluice_schemas.api import Backlog
 from memsluice_schemas.messages import DeadLetter, Stage
 from memsluice_schemas.turns import Work
@@ -94,9 +95,10 @@ class Consolidator:
         try:
             named = {entry.subject.key + entry.key: entry for entry in entries}
             self._poison[stage].run(named, process, partial(self._give_up, stage))
-        except Unavailable as error:
+        except MemsluiceError as error:
             self._note_outage(entries, str(error))
             raise
+        metrics.FINISHED.labels(stage).inc(len(entries))
 
     def _give_up(self, stage: Stage, entries: list[Entry], cause: str) -> None:
         for letter in self._dead_letters.fail(entries, stage, cause):

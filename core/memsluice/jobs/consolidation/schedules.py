@@ -94,9 +94,9 @@ class EvolutionSchedule:
         for subject in filter(owns, scan_subjects(index, Where().having(*labels.AWAITING_EVOLUTION))):
             self.consolidate(subject)
         if days and time.monotonic() >= self._next_expiry:
-            self._next_expiry = time.monotonic() + _RETENTION_SWEEP_SECONDS
             cut_off = now() - timedelta(days=days)
             self._eraser.expire(filter(owns, scan_subjects(index, Where(until=cut_off))), cut_off)
+            self._next_expiry = time.monotonic() + _RETENTION_SWEEP_SECONDS
 
     def take_over(self) -> None:
         """The process owns other subjects now, whose retention may be overdue."""

@@ -24,6 +24,8 @@ def failure(status: object, error: Any) -> Exception:
     kind = error.get("type", "") if isinstance(error, dict) else str(error)[:80]
     if kind == "index_not_found_exception":
         return Unavailable("OpenSearch has no memsluice indexes: run `memsluice init`")
+    if kind == "cluster_block_exception":
+        return Unavailable("OpenSearch is read-only (cluster_block_exception): check its free disk and index blocks")
     if status == 401 or kind == "security_exception":
         return Misconfigured("OpenSearch refused access: check MEMSLUICE_OPENSEARCH_USERNAME and _PASSWORD")
     if status in (400, 413):

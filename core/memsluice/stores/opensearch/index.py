@@ -9,6 +9,7 @@ from memsluice.errors import Misconfigured, Unavailable
 from memsluice.settings import Settings
 from memsluice.stores import labels
 from memsluice.stores.index import Address, Search, SearchResult, TermStatistics, Where, scan
+from memsluice.stores.migrations.shapes import load_entry
 from memsluice.stores.opensearch import queries
 from memsluice.stores.opensearch.connection import Connection, lines
 from memsluice.stores.opensearch.mapping import document, entries_alias, vector_field, vector_mapping
@@ -72,12 +73,15 @@ class OpenSearchIndex:
         answer = self._ask(None, queries.listing_subjects(where, tenant, size, after))
         return [Subject(**bucket["key"]) for bucket in answer["aggregations"]["subjects"]["buckets"]]
 
-    def drop_tombstones(self, subject: Subject) -> int:
-        self.refresh()
+    def drop_tombstones(self, subject: Subject) -> None:
         keys = [entry.key for entry in scan(self, subject, Where().having(labels.ERASED))]
         for request in _bounded(lines([{"delete": _address(subject, key)}]) for key in keys):
             self._connection.bulk(self._alias, request)
-        return len(keys)
+
+    def require_writable(self) -> None:
+        # No document has this version, so a write that gets as far as comparing it is refused.
+        action = {"index": {"_id": "probe", "if_seq_no": 2**62, "if_primary_term": 1}}
+        self._connection.bulk(self._alias, lines([action, {}]))
 
     def refresh(self) -> None:
         if self._connection.request("POST", f"/{self._alias}/_refresh")["_shards"]["failed"]:
@@ -121,7 +125,7 @@ def _version(doc: dict[str, Any]) -> str:
 
 
 def _entry(doc: dict[str, Any]) -> Entry:
-    return Entry.model_validate_json(doc["_source"]["body"]).replace(version=_version(doc))
+    return load_entry(doc["_source"]["body"], _version(doc))
 
 
 def _bounded(actions: Iterable[bytes]) -> Iterator[bytes]:

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from memsluice.domain.entry import FORMAT, Entry
+from memsluice.domain.entry import Entry
 from memsluice.errors import Misconfigured
 from memsluice.settings import Settings
 from memsluice.stores.labels import labels_of, periods_of, scoped_terms, terms_of
@@ -38,6 +38,15 @@ def key_value_alias(settings: Settings) -> str:
     return f"{settings.namespace}-shelf"
 
 
+def index_name(alias: str) -> str:
+    """The number is the mapping's, which formats share."""
+    return f"{alias}-v1"
+
+
+def has_index(connection: Connection, alias: str) -> bool:
+    return "error" not in connection.request("GET", f"/{alias}/_alias", ignore=(404,))
+
+
 def vector_field(width: int) -> str:
     """A field for each width, so that `reindex` can change the model inside one index."""
     return f"vector{width}"
@@ -48,26 +57,23 @@ def vector_mapping(width: int) -> dict[str, Any]:
     return {"properties": {"parts": {"type": "nested", "properties": {vector_field(width): vector}}}}
 
 
-def create_indexes(connection: Connection, settings: Settings) -> dict[str, str]:
-    """Safe to repeat. Says for each index what was done."""
-    outcomes = {}
-    # A subject has thousands of vectors at most, so search is exact and no graph is built.
-    entry_settings = {"number_of_shards": settings.shards, "knn": False}
-    for alias, fields, own_settings in (
-        (entries_alias(settings), _ENTRY_FIELDS, entry_settings),
-        (key_value_alias(settings), _KEY_VALUE_FIELDS, {"number_of_shards": 1}),
-    ):
-        refresh = f"{settings.refresh_seconds * 1000:.0f}ms"
-        definition = {
-            "aliases": {alias: {}},
-            "settings": {"auto_expand_replicas": "0-1", "refresh_interval": refresh, **own_settings},
-            "mappings": {"dynamic": "strict", "properties": fields},
-        }
-        answer = connection.request("PUT", f"/{alias}-v{FORMAT}", definition, ignore=(400,))
-        if "error" in answer and answer["error"]["type"] != "resource_already_exists_exception":
-            raise Misconfigured(f"OpenSearch refused to create {alias}: {answer['error']['reason']}")
-        outcomes[alias] = "exists" if "error" in answer else "created"
-    return outcomes
+def create_index(connection: Connection, alias: str, settings: Settings) -> str:
+    """Safe to repeat. Says what was done."""
+    fields, own_settings = {
+        # A subject has thousands of vectors at most, so search is exact and no graph is built.
+        entries_alias(settings): (_ENTRY_FIELDS, {"number_of_shards": settings.shards, "knn": False}),
+        key_value_alias(settings): (_KEY_VALUE_FIELDS, {"number_of_shards": 1}),
+    }[alias]
+    refresh = f"{settings.refresh_seconds * 1000:.0f}ms"
+    definition = {
+        "aliases": {alias: {}},
+        "settings": {"auto_expand_replicas": "0-1", "refresh_interval": refresh, **own_settings},
+        "mappings": {"dynamic": "strict", "properties": fields},
+    }
+    answer = connection.request("PUT", f"/{index_name(alias)}", definition, ignore=(400,))
+    if "error" in answer and answer["error"]["type"] != "resource_already_exists_exception":
+        raise Misconfigured(f"OpenSearch refused to create {alias}: {answer['error']['reason']}")
+    return "exists" if "error" in answer else "created"
 
 
 def document(entry: Entry) -> dict[str, Any]:

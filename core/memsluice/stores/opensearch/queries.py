@@ -20,6 +20,8 @@ def matching(subject: Subject | None, where: Where, ranked_by: Any = None) -> di
     filters += [{"terms": {"labels": group}} for group in where.labels]
     if where.keys is not None:
         filters.append({"terms": {"key": where.keys}})
+    if where.tenant:
+        filters.append({"term": {"tenant": where.tenant}})
     if where.since:
         filters.append({"range": {"said": {"gte": microseconds(where.since)}}})
     if where.until:

@@ -53,7 +53,7 @@ class Database:
 
     def __init__(self, folder: Path) -> None:
         self.path = folder / "memory.db"
-        self._lock = threading.RLock()
+        self.lock = threading.RLock()
         try:
             folder.mkdir(mode=0o700, parents=True, exist_ok=True)
             # SQLite gives its side files the permissions of this one.
@@ -69,23 +69,26 @@ class Database:
 
     def _set_up(self) -> None:
         (found,) = self._connection.execute("PRAGMA user_version").fetchone()
-        if found not in (0, FORMAT):
+        if found > FORMAT:
             raise Misconfigured(f"{self.path} has format {found}, and this memsluice reads format {FORMAT}: upgrade it")
         for pragma in ("journal_mode = WAL", "synchronous = FULL", "secure_delete = ON", "cache_size = -32000"):
             self._connection.execute(f"PRAGMA {pragma}")
         if not found:
             self._connection.executescript(_SCHEMA)
+        elif found < FORMAT:
+            # From here on an earlier version refuses the file. The manifest says how far migration has come.
+            self._connection.execute(f"PRAGMA user_version = {FORMAT}")
 
     @contextmanager
     def _using(self, timeout: float | None = None) -> Iterator[None]:
-        if not self._lock.acquire(timeout=_BUSY_SECONDS if timeout is None else max(timeout, 0)):
+        if not self.lock.acquire(timeout=_BUSY_SECONDS if timeout is None else max(timeout, 0)):
             raise Unavailable(f"{self.path} stayed busy past the deadline")
         try:
             yield
         except sqlite3.DatabaseError as error:
             raise Unavailable(f"{self.path}: {error}") from error
         finally:
-            self._lock.release()
+            self.lock.release()
 
     @contextmanager
     def transaction(self, write: bool = False, timeout: float | None = None) -> Iterator[sqlite3.Connection]:

@@ -31,6 +31,8 @@ def conditions(subject: int | None, where: Where, narrowed: bool = False) -> tup
     clauses += [(_HAS_LABEL.format(_marks(group)), list(group)) for group in where.labels if group is not rare]
     if where.without:
         clauses.append((f"NOT {_HAS_LABEL.format(_marks(where.without))}", list(where.without)))
+    if where.tenant:
+        clauses.append(("e.subject IN (SELECT id FROM subjects WHERE tenant = ?)", [where.tenant]))
     if where.since:
         clauses.append(("e.said >= ?", [microseconds(where.since)]))
     if where.until:

@@ -10,9 +10,11 @@ from memsluice.domain.entry import Entry, Position
 from memsluice.domain.identity import Subject
 from memsluice.stores.index import Address, Search, SearchResult, TermStatistics, Where
 from memsluice.stores.labels import KEPT, labels_of, periods_of, scoped_terms, terms_of
+from memsluice.stores.migrations.shapes import load_entry
 from memsluice.stores.sqlite.database import Database
 from memsluice.stores.sqlite.filters import conditions
 from memsluice.stores.sqlite.vectors import VectorTable
+from memsluice.support import caches
 from memsluice.support.clock import microseconds
 
 _ENTRY_CACHE_BYTES = 24 * 2**20
@@ -36,6 +38,11 @@ class SqliteIndex:
         self._vectors: LRUCache[tuple[int, int], VectorTable] = LRUCache(
             _VECTOR_CACHE_BYTES, getsizeof=lambda table: min(table.nbytes + 1000, _VECTOR_CACHE_BYTES)
         )
+        caches.holds_text(self.drop_cache)
+
+    def drop_cache(self) -> None:
+        with self._database.lock:
+            self._entries.clear()
 
     def get(self, addresses: Sequence[Address], timeout: float | None = None) -> list[Entry | None]:
         with self._database.transaction(timeout=timeout) as sql:
@@ -100,14 +107,17 @@ class SqliteIndex:
             )
             return [Subject(*row) for row in rows]
 
-    def drop_tombstones(self, subject: Subject) -> int:
+    def drop_tombstones(self, subject: Subject) -> None:
         with self._database.transaction(write=True) as sql:
             rows = sql.execute(
                 "DELETE FROM entries WHERE subject = ? AND erased RETURNING id", (_subject_id(sql, subject),)
             ).fetchall()
             for (entry_id,) in rows:
                 _clear(sql, entry_id)
-            return len(rows)
+
+    def require_writable(self) -> None:
+        with self._database.transaction(write=True) as sql:
+            sql.execute("UPDATE subjects SET revision = revision WHERE id = ?", (_NO_SUBJECT,))
 
     def refresh(self) -> None:
         """A committed write is visible already."""
@@ -116,7 +126,6 @@ class SqliteIndex:
         with self._database.transaction(write=True) as sql:
             # FTS5 only marks a deleted row's terms; merging its segments removes them.
             sql.execute("INSERT INTO terms (terms) VALUES ('optimize')")
-            self._entries.clear()
         self._database.empty_log()
 
     def close(self) -> None:
@@ -128,7 +137,7 @@ class SqliteIndex:
         if cached and cached[0].version == str(revision):
             return cached[0]
         (body,) = sql.execute("SELECT body FROM bodies WHERE entry = ?", (entry_id,)).fetchone()
-        entry = Entry.model_validate_json(body).replace(version=str(revision))
+        entry = load_entry(body, str(revision))
         self._entries[entry_id] = entry, len(body)
         return entry
 

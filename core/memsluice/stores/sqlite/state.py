@@ -51,6 +51,9 @@ class SqliteStateStore:
         with self._database.transaction() as sql:
             return [SkippedTurn.model_validate_json(body) for body in _read(sql, subject, "shadow")]
 
+    def require_writable(self) -> None:
+        """It is if the index is."""
+
     def erase(self, subject: Subject) -> None:
         with self._database.transaction(write=True) as sql:
             _set_head(sql, subject, None)

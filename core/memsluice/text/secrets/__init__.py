@@ -1,16 +1,18 @@
 """Masks the secrets that people paste into chats, and leaves ordinary numbers and codes alone."""
 
-from typing import Any
+import json
+from collections.abc import Iterable
+from typing import Any, NamedTuple
 
 import regex
 
 from memsluice.text.secrets import cards, keys, passwords
 from memsluice.text.secrets.keys import KEY_NAME, key_kind
 from memsluice.text.secrets.passwords import PASSWORD_NAME, PASSWORD_WORDS
-from memsluice.text.secrets.rules import Finder
+from memsluice.text.secrets.rules import Span
 
 _KINDS = {"private_key": "private key", "api_key": "API key", "card": "card number", "password": "password"}
-_MASKS = {kind: f"[masked {name}]" for kind, name in _KINDS.items()}
+MASKS = {kind: f"[masked {name}]" for kind, name in _KINDS.items()}
 # Most turns hold none of these, and need no closer look.
 _HINT = regex.compile(rf"\d\d\d|[!-~]{{16}}|@|curl|api|pass|pw|seed|recovery|mnemonic|{PASSWORD_WORDS}")
 _SECRET_FIELD = regex.compile(rf"(?:(?P<password>{PASSWORD_NAME})|{KEY_NAME}|authorization)$", regex.IGNORECASE)
@@ -19,15 +21,20 @@ _RULES = (*keys.RULES, *cards.RULES, *passwords.RULES)
 _MAX_ROUNDS = 5
 
 
-def mask(text: str) -> str:
-    """Masking a masked text changes nothing."""
+class Secret(NamedTuple):
+    kind: str
+    value: str
+
+
+def mask(text: str, found: list[Secret] | None = None) -> str:
+    """Masking a masked text changes nothing. What was masked is added to `found`."""
     if not _HINT.search(text.lower()):
         return text
     # A mask changes the words around it, which can bring another secret into view.
     for _ in range(_MAX_ROUNDS):
         before = text
         for pattern, find in _RULES:
-            text = _masked(text, pattern, find)
+            text = replaced(text, (span for match in pattern.finditer(text) for span in find(match)), found)
         if text == before:
             break
     return text
@@ -42,26 +49,36 @@ def mask_values(value: Any, name: str = "") -> Any:
     if isinstance(value, bool) or not isinstance(value, str | int):
         return value
     text = str(value)
-    if text in ("", *_MASKS.values()) or (text.isdigit() and _ID_FIELD.search(name)):
+    if text in ("", *MASKS.values()) or (text.isdigit() and _ID_FIELD.search(name)):
         return value
     if field := _SECRET_FIELD.search(name):
         if field["password"] and (text.isdigit() or "pin" not in field["password"].lower()):
-            return _MASKS["password"]
+            return MASKS["password"]
         if len(text) >= 16:
-            return _MASKS[key_kind(name)]
+            return MASKS[key_kind(name)]
     masked = mask(text)
     return value if masked == text else masked
 
 
+def mask_json(document: str) -> str:
+    """It may be broken."""
+    try:
+        value = json.loads(document)
+        return document if (masked := mask_values(value)) == value else json.dumps(masked, ensure_ascii=False)
+    except (ValueError, RecursionError):
+        return mask(document)
+
+
 def masked_kinds(text: str) -> tuple[str, ...]:
-    return tuple(kind for kind, placeholder in _MASKS.items() if placeholder in text)
+    return tuple(kind for kind, placeholder in MASKS.items() if placeholder in text)
 
 
-def _masked(text: str, pattern: regex.Pattern[str], find: Finder) -> str:
+def replaced(text: str, spans: Iterable[Span], found: list[Secret] | None) -> str:
     parts, done = [], 0
-    for match in pattern.finditer(text):
-        for start, end, kind in find(match):
-            if start >= done:
-                parts += [text[done:start], _MASKS[kind]]
-                done = end
+    for start, end, kind in spans:
+        if start >= done:
+            parts += [text[done:start], MASKS[kind]]
+            done = end
+            if found is not None:
+                found.append(Secret(kind, text[start:end]))
     return "".join(parts) + text[done:]

@@ -32,7 +32,7 @@ _CURL_PASSWORD = regex.compile(
 )
 _WORD = regex.compile(r"\p{L}[\p{Ll}\p{Lo}\p{M}'’-]*|\p{Lu}+")
 # What people say about a password, as opposed to the password.
-_REMARK = regex.compile(
+REMARK = regex.compile(
     r"""\p{L}{3,}(?:ed|[ai]ble|less|ive|ful|tory) | .{1,3} | (?:work|miss|expir|fail|annoy|chang|embarrass)ing
       | about|also|always|anymore|around|awful|bad|blank|broken|case-sensitive|click|common|complex|correct|crucial
       | different|easy|empty|enough|enter|essential|false|fine|forgotten|gone|good|great|hard|help|here|hidden
@@ -73,7 +73,7 @@ def _stated_password(match: Match) -> Iterator[Span]:
         or (link == "to" and not _CHANGE.search(before))
         or (link == "is" and before.endswith(" a "))
     ):
-        is_secret = _looks_made_up(value) or (is_quoted and not _REMARK.fullmatch(value))
+        is_secret = _looks_made_up(value) or (is_quoted and not REMARK.fullmatch(value))
     elif is_quoted:
         is_secret = True
     elif not _WORD.fullmatch(word := value.rstrip("!")):
@@ -83,7 +83,7 @@ def _stated_password(match: Match) -> Iterator[Span]:
     elif name.endswith("phrase") and (phrase := _PHRASE.match(match.string, start)):
         value, is_secret = phrase[0].rstrip(), True
     elif words := _LAST_WORDS.match(match.string, start):
-        value, is_secret = words[0], not _REMARK.fullmatch(word)
+        value, is_secret = words[0], not REMARK.fullmatch(word)
     else:
         is_secret = False
     if is_secret:

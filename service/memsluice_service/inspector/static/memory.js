@@ -62,6 +62,17 @@ function steps(history, id) {
 function confirmDeletion(memory, deleted) {
   const problem = el("p", { class: "problem", role: "alert" });
 
+  const changes = el("div", {});
+  load(changes, "what else will change", async () => {
+    const { reworded, revived, replies } = await remove("memory", { user_id: memory.user_id, id: memory.id, preview: true });
+    const lines = [
+      ...reworded.map(({ text }) => `Reworded to: ${shorten(text, 200)}`),
+      ...revived.map(({ text }) => `Current again: ${shorten(text, 200)}`),
+      ...replies.map((id) => `The reply ${id} loses its restatement.`),
+    ];
+    return el("ul", {}, lines.map((line) => el("li", { dir: "auto" }, line)));
+  });
+
   async function erase({ currentTarget: confirm }) {
     confirm.disabled = true;
     try {
@@ -80,6 +91,7 @@ function confirmDeletion(memory, deleted) {
     el("h2", {}, "Delete this memory?"),
     el("blockquote", { class: "prose", dir: "auto" }, shorten(memory.text, 300)),
     el("p", {}, "Its repeats and the words that stated it go too. This cannot be undone."),
+    changes,
     problem,
     el(
       "div",

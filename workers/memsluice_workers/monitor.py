@@ -8,7 +8,6 @@ from memsluice.domain.identity import digest
 from memsluice.engine.runtime import Runtime
 from memsluice.errors import Unavailable
 from memsluice.ingest.kafka.admin import Admin
-from memsluice.stores.state import ping
 from memsluice.support import metrics
 from memsluice.support.clock import now
 from memsluice_schemas.messages import DeadLetter, Stage
@@ -17,7 +16,7 @@ from memsluice_workers.inbox import Delivery
 _INTERVAL_SECONDS = 5
 
 
-class Watch:
+class Monitor:
     def __init__(
         self,
         stage: Stage,
@@ -41,7 +40,9 @@ class Watch:
 
     def look(self) -> None:
         self._runtime.manifests.require_writable()
-        ping(self._runtime.states)
+        self._runtime.index.require_writable()
+        self._runtime.states.require_writable()
+        self._admin.require_same_topics(self._runtime.manifests.current().topics)
         progress = self._admin.progress(self._stage)[self._stage]
         self.partition_count = len(progress)
         metrics.LAG.labels(self._stage).set(sum(progress[each].lag for each in self._partitions() if each in progress))
@@ -73,7 +74,7 @@ class Watch:
 
     def start(self) -> None:
         self.problem = None
-        threading.Thread(target=self._run, name="watch", daemon=True).start()
+        threading.Thread(target=self._run, name="monitor", daemon=True).start()
 
     def stop(self) -> None:
         self._stopped.set()

@@ -1,0 +1,33 @@
+"""Caches that hold users' words. An erasure empties those of its own process, and time empties everyone else's."""
+
+import threading
+import time
+from collections.abc import Callable
+from functools import cache
+from inspect import ismethod
+from weakref import WeakMethod
+
+LIFETIME_SECONDS = 300
+
+_clearers: set[Callable[[], Callable[[], None] | None]] = set()
+
+
+def holds_text(clear: Callable[[], None]) -> None:
+    """`clear` empties a cache. A method does not keep its object alive."""
+    _clearers.add(WeakMethod(clear, _clearers.discard) if ismethod(clear) else lambda: clear)
+
+
+def clear_all() -> None:
+    for reference in list(_clearers):
+        if clear := reference():
+            clear()
+
+
+@cache
+def start_expiry() -> None:
+    def expire() -> None:
+        while True:
+            time.sleep(LIFETIME_SECONDS)
+            clear_all()
+
+    threading.Thread(target=expire, name="caches", daemon=True).start()
