@@ -2,8 +2,10 @@
 
 from contextlib import closing
 
+from tenacity import retry, retry_if_exception_type, stop_after_delay, wait_fixed
+
 from memsluice.engine.runtime import Runtime, cluster_runtime
-from memsluice.errors import Misconfigured
+from memsluice.errors import Misconfigured, Unavailable
 from memsluice.ingest.kafka.admin import Admin
 from memsluice.settings import Settings
 from memsluice.stores.index import Where
@@ -26,10 +28,18 @@ def init_cluster(settings: Settings, accept_loss: bool = False) -> dict[str, str
     ):
         runtime.manifests.is_recoverer = True
         outcomes = admin.create_topics()
+        _await_topics(admin)
         outcomes |= _create_indexes(connection, admin, runtime, accept_loss)
         runtime.manifests.require_readable()
         outcomes |= dict.fromkeys(migrate(runtime.index, runtime.manifests), "migrated")
         return outcomes | _recover(admin, runtime)
+
+
+@retry(retry=retry_if_exception_type(Unavailable), wait=wait_fixed(0.2), stop=stop_after_delay(60), reraise=True)
+def _await_topics(admin: Admin) -> None:
+    """A broker learns of a new topic a moment after it is created."""
+    admin.progress("critic", "construct", "evolve")
+    admin.require_topics()
 
 
 def _create_indexes(connection: Connection, admin: Admin, runtime: Runtime, accept_loss: bool) -> dict[str, str]:

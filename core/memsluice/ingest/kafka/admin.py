@@ -75,6 +75,9 @@ class Admin:
     def topic_ids(self) -> dict[str, str]:
         return self._loop.run(self._topic_ids())
 
+    def require_topics(self) -> None:
+        self._loop.run(self._partitions(*self._settings.topics.all))
+
     def require_same_topics(self, known: dict[str, str]) -> None:
         """A topic that was deleted and made again looks healthy, and has lost whatever was unread."""
         ids = self.topic_ids()
@@ -136,12 +139,15 @@ class Admin:
         async with self._client() as client:
             return await topic_ids(client, self._settings.topics.all)
 
-    async def _open(self, topic: str) -> tuple[AIOKafkaConsumer, dict[TopicPartition, int]]:
+    async def _partitions(self, *topics: str) -> list[TopicPartition]:
         async with self._client() as client:
-            (found,) = await client.describe_topics([topic])
-        if found["error_code"]:
+            found = await client.describe_topics(list(topics))
+        if any(topic["error_code"] for topic in found):
             raise UnknownTopicOrPartitionError
-        partitions = [TopicPartition(topic, each["partition"]) for each in found["partitions"]]
+        return [TopicPartition(topic["topic"], each["partition"]) for topic in found for each in topic["partitions"]]
+
+    async def _open(self, topic: str) -> tuple[AIOKafkaConsumer, dict[TopicPartition, int]]:
+        partitions = await self._partitions(topic)
         consumer = AIOKafkaConsumer(**self._options, enable_auto_commit=False, auto_offset_reset="earliest")
         await consumer.start()
         consumer.assign(partitions)
