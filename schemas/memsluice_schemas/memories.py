@@ -29,6 +29,18 @@ class Dimensions(Model):
     keywords: tuple[str, ...] = ()
 
 
+class Slot(Model):
+    """What a memory gives a value to."""
+
+    attribute: str = Field(description="One of the common ones, such as home or allergy, or other.")
+    name: str | None = Field(None, description="The attribute in the speaker's words.")
+    holder: str | None = Field(None, description="Whose it is, if not the speaker's.")
+    value: str | None = None
+    ended: bool = Field(False, description="It says that the value holds no longer.")
+    constraint: bool = Field(False, description="Advice that ignored it could do harm.")
+    instruction: bool = Field(False, description="It is a standing order to the assistant.")
+
+
 class MemoryView(Model):
     kind: Literal["memory"] = "memory"
     user_id: str
@@ -37,6 +49,7 @@ class MemoryView(Model):
     type: MemoryType
     about: str | None = Field(description="The person it is about; null for the user.")
     dimensions: Dimensions
+    slot: Slot | None = None
     source_ids: tuple[str, ...] = Field(description="The turns that state it.")
     session_id: str | None
     status: MemoryStatus

@@ -7,7 +7,8 @@ from typing import Literal
 from pydantic import Field
 
 from memsluice_schemas.fields import DEFAULT_TENANT, Identifier, Model, PastInstant, Tenant
-from memsluice_schemas.turns import Decision, Turn
+from memsluice_schemas.memories import Slot
+from memsluice_schemas.turns import Decision, Turn, Voice
 
 # Set by memsluice when it replays a turn. Without it, or if it is later, the broker's append time stands.
 RECEIVED_HEADER = "memsluice-received"
@@ -69,25 +70,44 @@ class TurnMessage(Turn):
 
 
 class Sentence(Model):
-    """A sentence or clause of a turn, as the gate read it."""
+    """A sentence of a turn, or a longer stretch that is not worth splitting, as the gate read it."""
 
     start: int
     end: int
-    label: str = Field("", description="The utility classifier's finest class.")
+    label: str = Field("", description="The kind of fact that it states, or else the turn's act.")
     worth: float = Field(1.0, description="How likely it is to be worth remembering.")
+    voice: Voice | None = Field(None, description="Set if the words are not the speaker's own statement.")
+    embedded: bool = Field(True, description="Whether it is to have a vector of its own.")
     vector: bytes | None = Field(None, description="Its embedding, a signed byte a dimension.")
+
+
+class Fact(Model):
+    """One point that a turn states, as the reader found it."""
+
+    statement: str
+    start: int = Field(description="The words that state it and nothing else: of a list, one item.")
+    end: int
+    kind: str = "fact"
+    slot: Slot | None = None
+    place: str | None = None
+    reason: str | None = None
+    purpose: str | None = None
+    reach: int = Field(0, description="How many turns back it took a pronoun's meaning from.")
+    needs: Literal["question", "beginning", "antecedent"] | None = Field(None, description="To stand alone.")
+    vector: bytes | None = None
 
 
 class ConstructJob(Model):
     """A routed turn, on its way to be stored. Internal: apps do not publish these."""
 
-    version: Literal[1] = 1
+    version: Literal[1, 2] = 2
     turn: TurnMessage
     received_at: datetime
     decision: Decision
     sequence: int = Field(description="Orders turns that share a time.")
     before: tuple[str, ...] = Field(description="Keys of the turns just before it in its dialogue, nearest first.")
     sentences: tuple[Sentence, ...]
+    facts: tuple[Fact, ...] | None = Field(None, description="Without them, construction reads the turn itself.")
 
 
 class EvolveJob(Model):
@@ -103,8 +123,8 @@ class ErasureEvent(Model):
     """What a replay must know to bring nothing erased back. It holds no text. Internal: apps do not publish these."""
 
     version: Literal[1] = 1
-    action: Literal["start", "marker", "tombstones", "rewrite", "lift", "import"] = Field(
-        description="The log is whole from its start. A replay cannot repeat a rewrite of a turn, nor an import."
+    action: Literal["start", "restart", "marker", "tombstones", "rewrite", "lift", "import"] = Field(
+        description="After a restart, the log covers only later turns. A replay cannot repeat a rewrite, nor an import."
     )
     tenant: Tenant = DEFAULT_TENANT
     user_id: Identifier | None = None

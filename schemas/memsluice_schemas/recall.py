@@ -16,6 +16,7 @@ from memsluice_schemas.fields import (
     Request,
 )
 from memsluice_schemas.memories import MemoryType, Period
+from memsluice_schemas.turns import Voice
 
 # With less confidence than this, memory holds nothing relevant.
 RELEVANT = 0.5
@@ -59,6 +60,7 @@ class Item(Model):
     source_ids: tuple[str, ...]
     status: Literal["current", "superseded"]
     speaker: str | None = None
+    voice: Voice | None = Field(None, description="Set if the words are not the speaker's own statement.")
     happened: Period | None = None
     valid_until: datetime | None = None
     memory_ids: tuple[str, ...] = ()

@@ -11,6 +11,7 @@ from memsluice_schemas.fields import Identifier, Metadata, Model, PastInstant, T
 Role = Literal["user", "assistant", "system", "tool"]
 Route = Literal["skip", "construct", "evolve", "reply", "ignore"]
 UtilityClass = Literal["transient", "short_term", "persistent"]
+Voice = Literal["pasted", "fiction", "whatif", "machine"]
 Override = Literal["warm_up", "conflict", "unsure", "language", "forced", "never", "gate_off"]
 Status = Literal["pending", "stored", "skipped", "ignored", "failed", "conflict", "erased", "unknown"]
 Work = Literal["extraction", "evolution", "consolidation"]
@@ -65,6 +66,7 @@ class Decision(Model):
     """How the gate routed a turn, and why. Scores are null for turns that are not gated."""
 
     route: Route
+    reason: str | None = Field(None, description="What the reader took the turn for, in words.")
     utility_class: UtilityClass | None = None
     utility: float | None = None
     surprise: float | None = None

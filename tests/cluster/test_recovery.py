@@ -122,6 +122,9 @@ def test_forget_covers_stored_and_queued_turns_whatever_the_clocks_say(deploy):
     publish_raw(deployment, b'{"user_id": "ben", "text": "I grow lem')
     (letter,) = eventually(lambda: client.backend.dead_letters(Paging()).items)
     assert letter.user_id == "ben"
+    publish_raw(deployment, b'{"user_id": "ben", "text": "I grow lim', key=b"acme/ben")
+    drained(deployment, "critic")
+    assert client.backend.dead_letters(Paging()).items == (letter,)
     client.forget("ben")
     assert not any(word in everything(client) for word in ("tortoise", "canaries", "lupus", "I grow"))
 

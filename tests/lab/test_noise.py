@@ -12,8 +12,8 @@ from memsluice.text.terms import words
 from memsluice_lab.bench.datasets import read_locomo, read_log
 from memsluice_lab.noise.inject import KINDS, inject
 from memsluice_lab.noise.writers import BundledLines, bundled
+from memsluice_lab.reader.corpus import statement_examples, written_examples
 from memsluice_lab.scripted_llm import ScriptedLlm
-from memsluice_lab.utility.examples import own_examples, statement_examples
 from memsluice_schemas.turns import Turn
 from memsluice_service.cli import app
 from support import day, said
@@ -69,8 +69,8 @@ def test_no_bundled_line_is_in_the_classifiers_training_data():
     def plain(text):
         return " ".join(words(text)) or text
 
-    examples = [*own_examples(), *statement_examples()]
-    trained = {plain(text) for example in examples for text in (example.text, example.previous)}
+    examples = [*written_examples(), *statement_examples()]
+    trained = {plain(text) for example in examples for text in example.utterance.texts[:1]}
     assert len(trained) > 1000
     assert [line for kind in KINDS for line in bundled(kind) if plain(line) in trained] == []
 

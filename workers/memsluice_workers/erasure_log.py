@@ -13,6 +13,7 @@ from memsluice.stores import labels
 from memsluice.stores.index import Search, Where, scan, scan_subjects
 from memsluice.stores.markers import Marker, reserve
 from memsluice.support.chunks import chunks
+from memsluice.support.clock import EPOCH
 from memsluice.text.terms import terms
 from memsluice_schemas.messages import ErasureEvent
 from memsluice_workers.inbox import delivery_of, parse
@@ -29,13 +30,16 @@ class ErasureLog:
             if event.action == "lift":
                 self._events = [earlier for earlier in self._events if not _lifts(event, earlier)]
             self._events.append(event.model_copy(update={"erased_at": event.erased_at or delivery.appended_at}))
-        self.is_whole = any(event.action == "start" for event in self._events)
+        starts = [event for event in self._events if event.action in ("start", "restart")]
+        self.is_started = bool(starts)
+        self.covers_from = max((each.erased_at or EPOCH for each in starts if each.action == "restart"), default=EPOCH)
+        """An earlier turn may have been erased without a trace."""
 
     def gaps(self) -> list[str]:
         """Why a replay would not give back all that the index held."""
         actions = {event.action for event in self._events}
         causes = {
-            "the erasure log is not whole": not self.is_whole,
+            "the erasure log is not whole": not self.is_started or self.covers_from > EPOCH,
             "some turns came by an import or before an upgrade": "import" in actions,
             "turns with an edited or deleted memory can only be left out whole": "rewrite" in actions,
         }
@@ -55,12 +59,13 @@ def _lifts(lift: ErasureEvent, event: ErasureEvent) -> bool:
     return is_theirs and event.action in ("marker", "tombstones")
 
 
-def start_log(runtime: Runtime) -> None:
+def start_log(runtime: Runtime, after_a_loss: bool) -> None:
     """Copies the erasures that the index knows of to a log that is new."""
     with closing(Sender(runtime.settings)) as sender:
         for events in chunks(_standing(runtime), _AT_ONCE):
             sender.send([Outgoing(runtime.settings.topics.erasures, None, event) for event in events])
-        sender.send([Outgoing(runtime.settings.topics.erasures, None, ErasureEvent(action="start"))])
+        start = ErasureEvent(action="restart" if after_a_loss else "start")
+        sender.send([Outgoing(runtime.settings.topics.erasures, None, start)])
 
 
 def _standing(runtime: Runtime) -> Iterator[ErasureEvent]:

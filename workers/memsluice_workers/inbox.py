@@ -82,7 +82,9 @@ def unusable(delivery: Delivery, stage: Stage, cause: str, settings: Settings) -
 
     key_tenant, keyed, key_user = (delivery.key or b"").decode(errors="replace").partition("/")
     user_id = _valid(_IDENTIFIER, fields.get("user_id"))
-    named = (fields.get("tenant"), DEFAULT_TENANT if user_id else None, key_tenant if keyed else None)
+    # A message that is cut short may have lost its tenant, which its key still shows.
+    by_key = key_tenant if keyed and user_id in (None, key_user) else None
+    named = (fields.get("tenant"), by_key, DEFAULT_TENANT if user_id else None)
     tenant = next(filter(None, (_valid(_TENANT, name) for name in named)), settings.tenant)
     return DeadLetter(
         id=digest(delivery.origin, delivery.appended_at.isoformat(), size=8),

@@ -1,5 +1,6 @@
 """`memsluice init`: creates what a cluster lacks, migrates what is old, and recovers what was lost. Safe to repeat."""
 
+import time
 from contextlib import closing
 
 from tenacity import retry, retry_if_exception_type, stop_after_delay, wait_fixed
@@ -9,6 +10,7 @@ from memsluice.errors import Misconfigured, Unavailable
 from memsluice.ingest.kafka.admin import Admin
 from memsluice.settings import Settings
 from memsluice.stores.index import Where
+from memsluice.stores.manifest import RECHECK_SECONDS
 from memsluice.stores.migrations.steps import migrate
 from memsluice.stores.opensearch.connection import Connection
 from memsluice.stores.opensearch.index import OpenSearchIndex
@@ -66,6 +68,7 @@ def _create_indexes(connection: Connection, admin: Admin, runtime: Runtime, acce
     outcomes = {key_values: create_index(connection, key_values, settings)}
     if lost_entries or lost_keys:
         manifests.change(recovering=True, keyed=lost_keys or bool(manifest and manifest.keyed))
+        time.sleep(RECHECK_SECONDS)
     outcomes[entries] = create_index(connection, entries, settings)
     # This fails by name, now rather than at the first turn, if the k-NN plugin is missing.
     OpenSearchIndex(connection, settings).allow_vectors({_DEFAULT_WIDTH})
@@ -88,13 +91,15 @@ def _recover(admin: Admin, runtime: Runtime) -> dict[str, str]:
     log = ErasureLog(admin, runtime.settings)
     if manifest.recovering:
         log.apply(runtime)
-    if manifest.recovering and not log.is_whole:
+    if manifest.recovering and not log.is_started:
         outcomes["replay"] = "none: without the whole erasure log, it could bring erased turns back"
     elif manifest.recovering or topics.construct in recreated:
-        outcomes["replay"] = f"{replay_turns(admin, runtime, manifest.recovering):,} turns were stored again"
+        outcomes["replay"] = (
+            f"{replay_turns(admin, runtime, log.covers_from, manifest.recovering):,} turns were stored again"
+        )
     if topics.turns in recreated:
         outcomes["loss"] = report_loss(runtime, ids[topics.turns])
-    if not log.is_whole:
-        start_log(runtime)
+    if not log.is_started:
+        start_log(runtime, after_a_loss=manifest.recovering)
     runtime.manifests.change(topics=ids, recovering=False)
     return outcomes

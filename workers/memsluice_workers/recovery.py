@@ -1,5 +1,7 @@
 """Stores again what the turns topic still holds, after an index or the construct topic was lost."""
 
+from datetime import datetime
+
 from memsluice.domain.arrivals import Arrival, Entrance
 from memsluice.domain.identity import Subject, digest
 from memsluice.engine.runtime import Runtime
@@ -12,7 +14,7 @@ from memsluice_schemas.messages import DeadLetter, TurnMessage
 from memsluice_workers.inbox import delivery_of, parse, received_at, unusable
 
 
-def replay_turns(admin: Admin, runtime: Runtime, index_was_lost: bool) -> int:
+def replay_turns(admin: Admin, runtime: Runtime, since: datetime, index_was_lost: bool) -> int:
     """Returns how many were missing. The stages run here, so no consumer has to be stopped or moved."""
     settings, stored = runtime.settings, 0
     entrance, poison, seen = (
@@ -32,7 +34,7 @@ def replay_turns(admin: Admin, runtime: Runtime, index_was_lost: bool) -> int:
 
     for batch in admin.read(settings.topics.turns):
         arrivals = {}
-        for delivery in map(delivery_of, batch):
+        for delivery in (each for each in map(delivery_of, batch) if each.appended_at >= since):
             try:
                 arrivals[delivery.origin] = entrance.admit(parse(delivery, TurnMessage), received_at(delivery))
             except InvalidInput as error:

@@ -1,12 +1,14 @@
 """Construction: stores routed turns, with their records if extraction needs no LLM."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from memsluice.construct.records import count_records, return_erased_words, with_records
 from memsluice.domain.arrivals import Arrival, conflicts
 from memsluice.domain.entry import Entry
 from memsluice.errors import WriteConflict
+from memsluice.extract.context import stored_utterance
 from memsluice.extract.local import extract_local
+from memsluice.extract.reading import Reader
 from memsluice.models.embedder import Embedder
 from memsluice.settings import DEFAULT_ENCODER, Settings
 from memsluice.stores.admission import Admission
@@ -24,8 +26,16 @@ _TURN_FIELDS = ("tenant", "user_id", "id", "session_id", "role", "speaker", "tim
 
 class Constructor:
     def __init__(
-        self, index: Index, admission: Admission, embedder: Embedder, manifests: Manifests, settings: Settings
+        self,
+        index: Index,
+        admission: Admission,
+        embedder: Embedder,
+        manifests: Manifests,
+        reader: Callable[[], Reader],
+        settings: Settings,
     ) -> None:
+        """`reader` is asked for only if a job comes without its facts."""
+        self._reader = reader
         self._index = index
         self._admission = admission
         self._embedder = embedder
@@ -70,7 +80,9 @@ class Constructor:
 
     def _build(self, job: ConstructJob, arrival: Arrival, known: dict[Address, Entry]) -> Entry:
         turn, sentences = job.turn, job.sentences
-        if job.decision.route == "reply":
+        if job.decision.route == "skip" and job.facts is None:
+            sentences = tuple(sentence.model_copy(update={"embedded": False}) for sentence in sentences)
+        elif job.decision.route == "reply":
             sentences = (Sentence(start=0, end=min(len(turn.text), _REPLY_OPENING_CHARS)),)
         entry = Entry(
             **{name: getattr(turn, name) for name in _TURN_FIELDS},
@@ -91,7 +103,8 @@ class Constructor:
             return entry.replace(awaiting="extraction")
         earlier = (known.get((arrival.subject, key)) for key in reversed(job.before))
         context = [each for each in earlier if each and not each.erased]
-        return with_records(entry, extract_local(entry, context), context, self._settings)
+        facts = self._reader().read(stored_utterance(entry, context)).facts if job.facts is None else job.facts
+        return with_records(entry, extract_local(entry, facts, context), context, self._settings)
 
 
 def _is_kept(job: ConstructJob) -> bool:

@@ -23,13 +23,13 @@ def evolves_at_once(decision: Decision) -> bool:
 def with_records(entry: Entry, drafts: Sequence[Draft], context: Sequence[Entry], settings: Settings) -> Entry:
     """The entry once extracted. Record ids derive from the turn, so extracting it again makes no new ones."""
     if "dimensions" in settings.disable:
-        drafts = [replace(draft, dimensions=Dimensions()) for draft in drafts]
+        drafts = [replace(draft, dimensions=Dimensions(), slot=None) for draft in drafts]
     records = tuple(
         Record(
             id=record_id(entry.key, position),
             text=attributed(draft.statement, entry.speaker),
             borrowed=borrowings(draft, entry, context),
-            **vars(draft),
+            **{name: value for name, value in vars(draft).items() if name != "lender"},
         )
         for position, draft in enumerate(drafts)
     )
@@ -45,6 +45,7 @@ def return_erased_words(index: Index, embedder: Embedder, written: Sequence[Entr
     for entry in (entry for entry in written if entry.lenders & touched):
         lenders = {lender.key: lender for lender in (*found, entry) if lender.subject == entry.subject}
         update(index, entry.subject, [entry.key], partial(_mended, embedder, lenders, touched))
+        index.purge()
 
 
 def _mended(embedder: Embedder, lenders: dict[str, Entry], touched: set[str], entry: Entry) -> Entry:

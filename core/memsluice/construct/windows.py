@@ -4,13 +4,15 @@ An open window is just stored turns that await extraction, so it is searchable a
 """
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from memsluice.construct.records import count_records, evolves_at_once, return_erased_words, with_records
 from memsluice.domain.entry import Entry
 from memsluice.domain.identity import Subject
+from memsluice.extract.context import stored_utterance
 from memsluice.extract.llm import extract_window
 from memsluice.extract.local import extract_local
+from memsluice.extract.reading import Reader
 from memsluice.models.embedder import Embedder
 from memsluice.models.llm import LanguageModel
 from memsluice.settings import Settings
@@ -26,8 +28,15 @@ _EVOLVE_HASTE = 0.1
 
 class Windows:
     def __init__(
-        self, index: Index, embedder: Embedder, manifests: Manifests, llm: LanguageModel | None, settings: Settings
+        self,
+        index: Index,
+        embedder: Embedder,
+        manifests: Manifests,
+        llm: LanguageModel | None,
+        reader: Callable[[], Reader],
+        settings: Settings,
     ) -> None:
+        self._reader = reader
         self._index = index
         self._embedder = embedder
         self._manifests = manifests
@@ -70,7 +79,11 @@ class Windows:
         for entry in window:
             # The endpoint may have left the settings while the turn waited. And a forced turn is owed a record.
             if self._llm is None or (entry.decision.override == "forced" and not drafts.get(entry.key)):
-                drafts[entry.key] = extract_local(entry, [known[key] for key in reversed(entry.before) if key in known])
+                earlier = [known[key] for key in reversed(entry.before) if key in known]
+                facts = self._reader().read(stored_utterance(entry, earlier)).facts
+                drafts[entry.key] = extract_local(
+                    entry, [fact.model_copy(update={"vector": None}) for fact in facts], earlier
+                )
         extracted = [
             with_records(entry, drafts.get(entry.key, ()), list(known.values()), self._settings) for entry in window
         ]

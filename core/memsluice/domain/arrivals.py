@@ -7,12 +7,13 @@ from typing import TypeVar
 
 from pydantic import ValidationError
 
-from memsluice.domain.entry import Entry
+from memsluice.domain.entry import RECALLED, Entry
 from memsluice.domain.identity import Subject
 from memsluice.domain.resends import ANYWHERE, OPENING, content_hash, is_same_turn, resend_key
 from memsluice.errors import InvalidInput
 from memsluice.text.secrets import Secret, mask_values
 from memsluice.text.secrets.dialogue import Watch, hints_of, mask_turn, watch_after
+from memsluice.text.structure import RECALLED_CONTEXT
 from memsluice_schemas.fields import describe
 from memsluice_schemas.messages import TurnMessage
 from memsluice_schemas.turns import Turn
@@ -63,12 +64,16 @@ def conflicts(entry: Entry, arrival: Arrival) -> bool:
 def without_withheld(turn: AnyTurn) -> AnyTurn:
     if turn.remember == "never" or turn.role in ("system", "tool"):
         return turn.model_copy(update={"text": "", "metadata": {}})
-    return turn
+    text = RECALLED_CONTEXT.sub(RECALLED, turn.text)
+    return turn if text == turn.text else turn.model_copy(update={"text": text})
 
 
 def masked(turn: TurnMessage, watch: Watch) -> TurnMessage:
     found: list[Secret] = []
-    changes = {"text": mask_turn(turn.text, turn.role, watch, found), "metadata": mask_values(turn.metadata)}
+    changes = {
+        "text": mask_turn(turn.text, turn.role, watch, found, turn.derived_after == OPENING),
+        "metadata": mask_values(turn.metadata),
+    }
     if all(getattr(turn, name) == value for name, value in changes.items()):
         return turn
     hints = (*turn.secret_hints, *hints_of(found))[-20:]

@@ -4,6 +4,7 @@ Keeping them in one document makes a turn's construction a single atomic write, 
 mark or mask its span of the turn without a transaction across documents.
 """
 
+from collections.abc import Iterable
 from datetime import datetime
 from typing import Any, Literal, Self
 
@@ -12,13 +13,16 @@ from pydantic import AwareDatetime, Field
 from memsluice.domain.identity import Subject
 from memsluice.support.clock import microseconds
 from memsluice_schemas.fields import Model
-from memsluice_schemas.memories import Dimensions, MemoryStatus, MemoryType
+from memsluice_schemas.memories import Dimensions, MemoryStatus, MemoryType, Slot
 from memsluice_schemas.messages import Sentence
-from memsluice_schemas.turns import Decision, Role, Work
+from memsluice_schemas.turns import Decision, Role, Route, Work
 
 FORMAT = 2
 REMOVED = "[removed]"
 """Stands in a turn's text for words that were erased."""
+
+RECALLED = "[recalled context]"
+"""Stands for recall's own context, sent back. Kept, it would be a copy that no erasure could find."""
 
 Position = tuple[int, int, str]
 """When it was said in microseconds, then the critic's sequence number, then its id."""
@@ -27,6 +31,10 @@ Position = tuple[int, int, str]
 def position(time: datetime, sequence: int, id: str) -> Position:
     """The order of turns, everywhere. When things were said decides, and arrival only breaks ties."""
     return microseconds(time), sequence, id
+
+
+def is_noise(route: Route, sentences: Iterable[Sentence]) -> bool:
+    return route == "skip" and not any(sentence.embedded for sentence in sentences)
 
 
 class Mention(Model):
@@ -67,6 +75,7 @@ class Record(Model):
     end: int
     about: str | None = None
     dimensions: Dimensions = Field(default_factory=Dimensions)
+    slot: Slot | None = None
     passing: bool = False
     tags: tuple[str, ...] = ()
     vector: bytes | None = None
@@ -143,6 +152,11 @@ class Entry(Model):
         return Mention(
             id=record.id, turn_id=self.id, time=self.time, received_at=self.received_at, sequence=self.sequence
         )
+
+    @property
+    def is_noise(self) -> bool:
+        """Skipped, and with no vector to be found by."""
+        return is_noise(self.decision.route, self.sentences)
 
     @property
     def lenders(self) -> set[str]:

@@ -1,16 +1,14 @@
 """What the critic knows about a subject. All of it is bounded, and can be rebuilt from the index."""
 
 from dataclasses import dataclass, field
+from datetime import datetime
 from typing import Literal
 
 from pydantic import BaseModel, Field
 
 from memsluice.text.secrets.dialogue import Watch
 from memsluice_schemas.fields import Model
-from memsluice_schemas.messages import Sentence
 from memsluice_schemas.turns import Role
-
-SentencesByText = dict[str, tuple[Sentence, ...]]
 
 MAX_NOTES = 128
 MAX_NOTE_CHARS = 400
@@ -21,19 +19,27 @@ MAX_DECISIONS = 1000
 
 
 class Note(Model):
-    """A sentence worth remembering from a recent kept turn."""
+    """A fact from a recent kept turn."""
 
     text: str
     vector: bytes
     speaker: str | None = None
 
 
-class Tail(Model):
-    """The end of one dialogue."""
+class Ending(Model):
+    """A turn's closing words."""
 
-    text: str = Field("", description="The last turn's closing words.")
+    text: str = ""
     role: Role = "user"
     speaker: str | None = None
+    time: datetime | None = None
+
+
+class Tail(Ending):
+    """The end of one dialogue: its last turn, and what else the next one is read by."""
+
+    earlier: Ending | None = Field(None, description="The turn before the last.")
+    in_fiction: bool = False
     before: tuple[tuple[str, bool], ...] = Field((), description="Recent turns' keys, and whether each was kept.")
     watch: Watch = Field(Watch(), description="The secrets to look out for in the next turn.")
 

@@ -2,14 +2,14 @@
 
 import regex
 
-from memsluice.domain.entry import REMOVED, Entry
+from memsluice.domain.entry import RECALLED, REMOVED, Entry
 from memsluice.domain.identity import digest
 from memsluice.text.secrets import MASKS
 
 OPENING, ANYWHERE = "start", "any"
 _RESEND_KEY = "ffffffff"
 _DERIVED = regex.compile(r"[0-9a-f]{24}")
-_GAP = regex.compile("|".join(map(regex.escape, (REMOVED, *MASKS.values()))))
+_GAP = regex.compile("|".join(map(regex.escape, (REMOVED, RECALLED, *MASKS.values()))))
 
 
 def content_hash(role: str, text: str) -> str:

@@ -41,6 +41,7 @@ def memory_view(entry: Entry, record: Record) -> MemoryView:
         type=record.type,
         about=record.about,
         dimensions=record.dimensions,
+        slot=record.slot,
         source_ids=tuple(dict.fromkeys((entry.id, *(repeat.turn_id for repeat in record.repeats)))),
         session_id=entry.session_id,
         status=record.status,

@@ -8,9 +8,9 @@ from functools import partial
 from typing import NamedTuple
 
 from memsluice.domain.arrivals import Arrival
-from memsluice.domain.gate_state import SentencesByText
 from memsluice.domain.identity import Subject
 from memsluice.engine.runtime import Runtime
+from memsluice.gate.critic import Readings, Tails
 from memsluice.jobs.consolidation.schedules import EvolutionSchedule, ExtractionSchedule
 from memsluice.jobs.dead_letters import letter_for
 from memsluice.jobs.poison import LocalAttempts, PoisonHandler
@@ -44,10 +44,13 @@ class InlinePipeline:
         batches = list(chunks(arrivals, _BATCH))
         # The encoder needs no interpreter lock, so it reads later batches while this thread stores earlier ones.
         with ThreadPoolExecutor(1) as ahead:
-            readings = [ahead.submit(self._runtime.critic.read, batch) for batch in batches]
+            tails: Tails = {}
+            # One batch is better read by the critic, which knows what was said before it.
+            read_ahead = self._runtime.critic.read_ahead
+            readings = [ahead.submit(read_ahead, batch, tails) if len(batches) > 1 else None for batch in batches]
             for batch, reading in zip(batches, readings, strict=True):
-                # If reading failed, the guarded attempt reads again and finds the turn to blame.
-                read = None if reading.exception() else reading.result()
+                # If reading failed, the next attempt reads again and finds the turn to blame.
+                read = reading.result() if reading and not reading.exception() else None
                 with self._writing:
                     named = {str(place): arrival for place, arrival in enumerate(batch)}
                     self._poison.run(named, partial(self._store, read), self._set_aside)
@@ -93,7 +96,7 @@ class InlinePipeline:
             for running in (sweeper, extraction.scheduler, evolution.scheduler):
                 running.stop(_STOP_SECONDS)
 
-    def _store(self, read: SentencesByText | None, arrivals: list[Arrival]) -> None:
+    def _store(self, read: Readings | None, arrivals: list[Arrival]) -> None:
         # A taken id needs no dead letter here: the caller is waiting, and its receipt says so.
         self._runtime.constructor.store(self._runtime.critic.route(arrivals, read))
 

@@ -29,6 +29,7 @@ from memsluice_schemas.messages import DeadLetter, Stage
 if TYPE_CHECKING:
     from memsluice.construct.constructor import Constructor
     from memsluice.erase.eraser import Eraser
+    from memsluice.extract.reading import Reader
     from memsluice.gate.critic import Critic
     from memsluice.jobs.consolidation.consolidator import Consolidator
     from memsluice.jobs.consolidation.schedules import EvolutionSchedule, ExtractionSchedule
@@ -61,18 +62,27 @@ class Runtime:
         return load_llm(self.settings)
 
     @cached_property
+    def reader(self) -> "Reader":
+        from memsluice.extract.reading import Reader
+        from memsluice.models.reader.tagger import shipped_tagger
+
+        return Reader(shipped_tagger(), self.embedder.base, self.settings.threads)
+
+    @cached_property
     def critic(self) -> "Critic":
         from memsluice.gate.critic import Critic
         from memsluice.gate.llm_judge import load_utility_judge
 
         utility = load_utility_judge(self.settings, self.llm)
-        return Critic(self.index, self.states, self.admission, self.embedder, utility, self.settings)
+        return Critic(self.index, self.states, self.admission, self.embedder, self.reader, utility, self.settings)
 
     @cached_property
     def constructor(self) -> "Constructor":
         from memsluice.construct.constructor import Constructor
 
-        return Constructor(self.index, self.admission, self.embedder, self.manifests, self.settings)
+        return Constructor(
+            self.index, self.admission, self.embedder, self.manifests, lambda: self.reader, self.settings
+        )
 
     @cached_property
     def consolidator(self) -> "Consolidator":
@@ -81,7 +91,7 @@ class Runtime:
         from memsluice.evolve.judge import load_judge
         from memsluice.jobs.consolidation.consolidator import Consolidator
 
-        windows = Windows(self.index, self.embedder, self.manifests, self.llm, self.settings)
+        windows = Windows(self.index, self.embedder, self.manifests, self.llm, lambda: self.reader, self.settings)
         judge = load_judge(self.settings, self.llm)
         evolver = Evolver(self.index, self.embedder, self.manifests, judge, self.settings)
         return Consolidator(

@@ -2,17 +2,13 @@
 
 import regex
 
-from memsluice.extract.wording import is_personal, is_question, substance, trimmed
 from memsluice.text.sentences import split_sentences
+from memsluice.text.wording import ends_in_question
 
-_MAX_WORDS = 8
-_MAX_BARE_WORDS = 3
-_MAX_UNSPACED_CHARS = 10
-# A longer turn that asks something has a question mark.
-_MAX_UNMARKED_CHARS = 100
+_QUESTION_CHARS = 600
+# In a messenger, a turn this short may ask without a question mark.
+_UNMARKED_CHARS = 80
 
-_MARK = regex.compile("[?？؟]")
-_UNSPACED = regex.compile(r"[\p{Han}\p{Hiragana}\p{Thai}]")
 _ECHO = r"(?:I|we|it|s?he|they)(?: (?:do|did|am|are|is|have|was|can|does)|['’]m)"
 _YES = regex.compile(
     r"(?:(?:yes+|yeah?|yep|yup|yah?|aye|sure|correct|indeed|of course|definitely|absolutely|that['’]?s right"
@@ -20,16 +16,9 @@ _YES = regex.compile(
     regex.I,
 )
 _NO = regex.compile(rf"(?:(?:no+|nope|nah|never|none|not (?:really|at all)|{_ECHO}(?:n?['’]?t| not))\b\W*+)++", regex.I)
-_OWN_SUBJECT = regex.compile(r"^(?:my|our|s?he|they|you|there|this|that)\b|\b(?:i|im|ive|we)\b|[我私]", regex.I)
-_HAS_VERB = regex.compile(
-    r"^it\b|\b(?:is|are|was|were|has|have|had|will|can|been|me|my|our)\b|(?:\w['’]re|here['’]s|ing['’]s) ", regex.I
-)
-_PLEASANTRY = regex.compile(
-    r"(?:hey|hi|hello|thanks|thank you|thx|wow|congrats|sorry|lol|haha|hm+|good question)\b", regex.I
-)
-_MINE = regex.compile(r"(?:(?:with|for|at|to) )?my (?:\w+\W*|\w+ (?-i:\p{Lu})\w+\W*)", regex.I)
 # These ask for nothing that a statement could hold.
 _EMPTY_QUESTION = regex.compile(r"(?:(?:how|what) about |and )?(?:you|u|yourself)\W*|.*, (?:right|huh|eh)\?", regex.I)
+_LEAD_IN = regex.compile(r"^(?:(?:and|so|ok(?:ay)?|also|btw|by the way|one more thing|first)\b\W+)+", regex.I)
 _SHORTHAND = regex.compile(r"\b(?:u|ur|r)\b")
 _SPELT_OUT = {"u": "you", "ur": "your", "r": "are"}
 _IT_IS = regex.compile(
@@ -73,41 +62,23 @@ _OPEN_QUESTIONS = [
 ]  # fmt: skip
 
 
-def question_for(answer: str, previous: str) -> str | None:
-    """What the previous turn asks in its last three units. In a messenger, "shoe size" is a question too."""
-    tail = previous[-600:]
-    if len(tail) > _MAX_UNMARKED_CHARS and not _MARK.search(tail):
-        return None
-    units = [trimmed(tail[start:end]) for start, end in split_sentences(tail)[-3:]]
-    if questions := [unit for unit in units if is_question(unit) and not _EMPTY_QUESTION.fullmatch(unit)]:
-        return questions[-1]
-    is_prompt = len(units) == 1 and len(units[0].split()) <= _MAX_BARE_WORDS + 1 and units[0][-1].isalnum()
-    if is_prompt and not is_personal(units[0]) and substance(units[0], set()):
-        return f"{units[0]}?" if len(answer.split()) <= _MAX_BARE_WORDS else None
-    return None
+def question_in(previous: str) -> str | None:
+    """What a turn asks in its last three sentences."""
+    ending = previous[-_QUESTION_CHARS:]
+    sentences = [ending[start:end] for start, end in split_sentences(ending)[-3:]]
+    if questions := [one for one in sentences if ends_in_question(one) and not _EMPTY_QUESTION.fullmatch(one)]:
+        return _LEAD_IN.sub("", questions[-1])
+    return f"{sentences[-1].rstrip('.:')}?" if sentences and len(ending) <= _UNMARKED_CHARS else None
 
 
-def is_yes_or_no(answer: str) -> bool:
+def _is_yes_or_no(answer: str) -> bool:
     return bool(_YES.fullmatch(answer) or _NO.fullmatch(answer))
-
-
-def is_short_answer(answer: str) -> bool:
-    """Whether the words mean little without their question."""
-    if is_yes_or_no(answer):
-        return True
-    words = _IT_IS.sub("", trimmed(answer))
-    if _UNSPACED.search(words) and len(words) > _MAX_UNSPACED_CHARS:
-        return False
-    if len(words.split()) > _MAX_WORDS or _PLEASANTRY.match(words) or answer.lower().startswith("thank"):
-        return False
-    is_noun_phrase = _MINE.fullmatch(words)
-    return bool(is_noun_phrase) or not (_OWN_SUBJECT.search(words) or _HAS_VERB.search(words))
 
 
 def joined(question: str, answer: str) -> str:
     """A plain statement where the question can be turned round safely; else the question, then the answer."""
     asked = _COURTESY.sub("", _SHORTHAND.sub(lambda word: _SPELT_OUT[word.group()], question.rstrip("?!. ")))
-    statement = _polar(asked, answer) if is_yes_or_no(answer) else _open(asked, answer)
+    statement = _polar(asked, answer) if _is_yes_or_no(answer) else _open(asked, answer)
     return f"{statement}." if statement else f"{question} — {answer}"
 
 
@@ -124,7 +95,7 @@ def _open(question: str, answer: str) -> str | None:
     if regex.match(r"(?:no|not|nope|nah|none|never|nothing|nowhere|idk|dunno|why)\b", answer, regex.I):
         return None
     yes = _YES.match(answer)
-    value = _IT_IS.sub("", trimmed(answer[yes.end() :] if yes else answer, capitalise=False)).rstrip(".! ")
+    value = _IT_IS.sub("", answer[yes.end() :] if yes else answer).rstrip(".! ")
     for pattern, statement, preposition in _OPEN_QUESTIONS:
         match = pattern.fullmatch(question)
         if not match or not value or _TANGLED_ANSWER.search(value) or _TANGLED.search(match.groupdict().get("a", "")):

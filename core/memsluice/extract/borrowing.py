@@ -33,6 +33,8 @@ def borrowings(draft: Draft, entry: Entry, context: Sequence[Entry]) -> tuple[Bo
         return ()
     lent = {entry.key: extra.intersection(terms(entry.text))}
     extra -= lent[entry.key]
+    if draft.lender:
+        lent[draft.lender] = set(extra)
     for other in context if extra else ():
         lent.setdefault(other.key, set()).update(extra.intersection(terms(other.text)))
         # The words may have come through that turn's records, from further back.
@@ -45,11 +47,15 @@ def borrowings(draft: Draft, entry: Entry, context: Sequence[Entry]) -> tuple[Bo
 def without_erased_words(entry: Entry, lenders: Mapping[str, Entry], touched: set[str]) -> Entry:
     """Rewords each record that borrowed from a touched turn what is no longer there. `lenders` are as they are now."""
 
-    def is_lost(borrowing: Borrowing) -> bool:
-        texts = (entry.text if key == entry.key else lenders[key].text for key in borrowing.keys if key in lenders)
-        return not touched.isdisjoint(borrowing.keys) and not set(borrowing.terms) <= set(terms(" ".join(texts)))
+    def held(keys: tuple[str, ...]) -> set[str]:
+        texts = (entry.text if key == entry.key else lenders[key].text for key in keys if key in lenders)
+        return set(terms(" ".join(texts)))
 
-    lost = [record for record in entry.records if any(map(is_lost, record.borrowed))]
+    def has_lost(record: Record) -> bool:
+        at_risk = {term for one in record.borrowed if touched.intersection(one.keys) for term in one.terms}
+        return bool(at_risk and at_risk.difference(*(held(one.keys) for one in record.borrowed)))
+
+    lost = filter(has_lost, entry.records)
     return reworded(entry, {record.id: _alone(entry, record) for record in lost}, edited=False)
 
 

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 
-from memsluice_schemas.memories import Dimensions, MemoryType
+from memsluice_schemas.memories import Dimensions, MemoryType, Slot
 
 
 @dataclass(frozen=True)
@@ -16,3 +16,8 @@ class Draft:
     about: str | None = None
     dimensions: Dimensions = field(default_factory=Dimensions)
     passing: bool = False
+    slot: Slot | None = None
+    vector: bytes | None = None
+    """The statement's, from the default encoder."""
+    lender: str | None = None
+    """The key of a turn that lent it words, and may have been erased since."""

@@ -10,14 +10,15 @@ from pydantic import BaseModel, Field, create_model
 
 from memsluice.domain.entry import Entry
 from memsluice.extract.keywords import MAX_KEYWORDS
-from memsluice.text.sentences import split_sentences
+from memsluice.text.sentences import Span, split_sentences
 from memsluice.text.wording import has_question
 
 INSTRUCTIONS = """\
 Extract long-term memories from a dialogue. Turns are [id, speaker, text], grouped by when they were said. \
 Turns with id 0 are context: never extract from them.
-Write one record for each separate point worth remembering. Skip greetings, thanks, reactions, questions, moods and \
-one-off requests. Never guess, or turn one event into a trait.
+Write one short record for each point that speakers state of their own world, and for each item of a list. Leave out \
+the request around it. Skip greetings, reactions, questions, moods, one-off tasks, pasted or quoted text (except the \
+speaker's own bio), code, role play and what-ifs. Never guess, or turn one event into a trait.
 turn: the id of the turn that states it
 quote: the words that state it, copied exactly
 text: one standalone statement in the turn's language, with "I" for its speaker. Replace other pronouns, join a short \
@@ -133,17 +134,29 @@ def _parts(window: Sequence[Entry], context: Sequence[Entry]) -> Iterator[Part]:
         if entry.role not in ("user", "assistant") or not entry.text.strip():
             continue
         if position >= len(context) and entry.awaiting == "extraction" and entry.role == "user":
-            yield from _stretches(entry)
+            yield from (part for span in _own_words(entry) for part in _stretches(entry, *span))
+        elif any(sentence.voice for sentence in entry.sentences):
+            continue
         elif entry.decision.route != "skip" or has_question(entry.text):
             yield Part(entry, 0, len(entry.text), new=False)
 
 
-def _stretches(entry: Entry) -> Iterator[Part]:
-    start = 0
-    if len(entry.text.encode()) > MAX_PART_BYTES:
-        for unit_start, unit_end in split_sentences(entry.text):
-            if len(entry.text[start:unit_end].encode()) > MAX_PART_BYTES:
-                if stretch := entry.text[start:unit_start].rstrip():
-                    yield Part(entry, start, start + len(stretch), new=True)
+def _own_words(entry: Entry) -> list[Span]:
+    """The turn without what the reader found pasted, played or supposed. A forced turn is shown whole."""
+    spans, at = [], 0
+    for sentence in entry.sentences if entry.decision.override != "forced" else ():
+        if sentence.voice:
+            spans.append((at, sentence.start))
+            at = sentence.end
+    return [(start, end) for start, end in (*spans, (at, len(entry.text))) if entry.text[start:end].strip()]
+
+
+def _stretches(entry: Entry, first: int, last: int) -> Iterator[Part]:
+    start, text = 0, entry.text[first:last]
+    if len(text.encode()) > MAX_PART_BYTES:
+        for unit_start, unit_end in split_sentences(text):
+            if len(text[start:unit_end].encode()) > MAX_PART_BYTES:
+                if stretch := text[start:unit_start].rstrip():
+                    yield Part(entry, first + start, first + start + len(stretch), new=True)
                 start = unit_start
-    yield Part(entry, start, len(entry.text.rstrip()), new=True)
+    yield Part(entry, first + start, first + len(text.rstrip()), new=True)

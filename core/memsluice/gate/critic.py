@@ -4,12 +4,15 @@ from collections import defaultdict
 from collections.abc import Sequence
 
 from memsluice.domain.arrivals import Arrival, conflicts, masked
-from memsluice.domain.gate_state import GateState, SentencesByText
+from memsluice.domain.entry import is_noise
+from memsluice.domain.gate_state import GateState, Tail
 from memsluice.domain.identity import Subject
+from memsluice.extract.reading import ROLE_PLAY, Reader, Reading
 from memsluice.gate.policy import decide, notes_of
-from memsluice.gate.tails import TailReader, advance
-from memsluice.gate.utility import Assessment, UtilityJudge, Utterance
+from memsluice.gate.tails import advance, heard, tail_of, utterance_after
+from memsluice.gate.utility import UtilityJudge
 from memsluice.models.embedder import Embedder
+from memsluice.models.reader.inputs import Utterance
 from memsluice.settings import Settings
 from memsluice.stores.admission import Admission
 from memsluice.stores.index import Index, Where, retry_on_conflict
@@ -17,11 +20,14 @@ from memsluice.stores.state import Routed, SkippedTurn, StateStore, StateTransac
 from memsluice.support import metrics
 from memsluice.support.clock import microseconds
 from memsluice.text.secrets.dialogue import Watch
-from memsluice.text.sentences import split_sentences
-from memsluice_schemas.messages import ConstructJob, Sentence
+from memsluice_schemas.messages import ConstructJob, TurnMessage
 from memsluice_schemas.turns import Decision, Turn
 
 _REBUILD_TURNS = 200
+
+Readings = dict[Utterance, Reading]
+Tails = dict[tuple[Subject, str | None], Tail]
+"""By subject and dialogue."""
 
 
 class Critic:
@@ -31,21 +37,23 @@ class Critic:
         states: StateStore,
         admission: Admission,
         embedder: Embedder,
-        utility: UtilityJudge,
+        reader: Reader,
+        utility: UtilityJudge | None,
         settings: Settings,
     ) -> None:
         self._index = index
         self._states = states
         self._admission = admission
         self._embedder = embedder
+        self._reader = reader
         self._utility = utility
         self._settings = settings
 
     @retry_on_conflict
-    def route(self, arrivals: Sequence[Arrival], read: SentencesByText | None = None) -> list[ConstructJob]:
+    def route(self, arrivals: Sequence[Arrival], read: Readings | None = None) -> list[ConstructJob]:
         """A job for each turn that is neither stored already nor erased. A redelivery gets its first decision.
 
-        `read` is what `Critic.read` gave for them, if the caller has read ahead.
+        `read` is what `read_ahead` gave for them, if the caller has read ahead.
         """
         distinct: dict[tuple[Subject, str], Arrival] = {}
         for arrival in arrivals:
@@ -63,11 +71,18 @@ class Critic:
                 new[arrival.subject].append(arrival)
             elif conflicts(stored, arrival):
                 # Construction owns the turn, and reports that its id is taken.
-                jobs.append(_job(arrival, Routed(decision=Decision(route="ignore"), sequence=0, before=()), ()))
+                jobs.append(_job(arrival, Routed(decision=Decision(route="ignore"), sequence=0, before=(), facts=())))
 
-        sentences = read or self.read([arrival for own in new.values() for arrival in own])
+        tails: Tails = {}
         for subject, own in new.items():
-            jobs += self._route_subject(transactions[subject], own, sentences)
+            state = transactions[subject].state = transactions[subject].state or self._rebuild(subject)
+            tails |= {(subject, each.turn.session_id): tail_of(state.summary, each.turn) for each in own}
+        unrouted = [
+            each for own in new.values() for each in own if _delivery(each) not in transactions[each.subject].routed
+        ]
+        read = read or self.read_ahead(unrouted, dict(tails))
+        for subject, own in new.items():
+            jobs += self._route_subject(transactions[subject], own, tails, read)
         if changed := [transaction for transaction in transactions.values() if transaction.newly_routed]:
             self._states.commit(changed)
         for transaction in changed:
@@ -75,56 +90,60 @@ class Critic:
                 _measure(routed.decision)
         return jobs
 
-    def read(self, arrivals: Sequence[Arrival]) -> SentencesByText:
-        """Each text's embedded sentences, which travel on in the job so that nothing embeds them again."""
-        spans = {
-            arrival.turn.text: split_sentences(arrival.turn.text) for arrival in arrivals if _is_gated(arrival.turn)
-        }
-        vectors = iter(self._embedder.base.encode([text[start:end] for text in spans for start, end in spans[text]]))
-        return {
-            text: tuple(Sentence(start=start, end=end, vector=next(vectors)) for start, end in spans[text])
-            for text in spans
-        }
+    def read_ahead(self, arrivals: Sequence[Arrival], tails: Tails) -> Readings:
+        """Reads many turns at once, on every core. One whose context turns out otherwise is read again."""
+        utterances = []
+        for arrival in arrivals:
+            dialogue, turn = (arrival.subject, arrival.turn.session_id), arrival.turn
+            if _is_gated(turn):
+                utterances.append(self._utterance(tails.get(dialogue, Tail()), turn))
+            tails[dialogue] = heard(tails.get(dialogue, Tail()), turn)
+        return self._reader.read_all(utterances)
+
+    def _utterance(self, tail: Tail, turn: TurnMessage) -> Utterance:
+        return utterance_after(Tail() if self._settings.gate == "paper" else tail, turn)
 
     def _route_subject(
-        self, transaction: StateTransaction, arrivals: list[Arrival], sentences: SentencesByText
+        self, transaction: StateTransaction, arrivals: list[Arrival], tails: Tails, read: Readings
     ) -> list[ConstructJob]:
-        state = transaction.state = transaction.state or self._rebuild(transaction.subject)
-        tails = TailReader(state.summary)
-        utterances, heard = [], []
+        turns, gated = [], []
         for arrival in arrivals:
-            known, tail = transaction.routed.get(_delivery(arrival)), tails.before(arrival.turn)
-            watch = known.watch if known else tail.watch if tail and self._settings.mask_secrets else Watch()
+            dialogue, known = (arrival.subject, arrival.turn.session_id), transaction.routed.get(_delivery(arrival))
+            watch = known.watch if known else tails[dialogue].watch if self._settings.mask_secrets else Watch()
             turn = arrival.turn if watch == Watch() else masked(arrival.turn, watch)
-            heard.append((_delivery(arrival), Arrival(turn, arrival.received_at), watch))
+            turns.append((_delivery(arrival), Arrival(turn, arrival.received_at), watch, known))
+            if known:
+                continue
             if _is_gated(turn):
-                own = sentences.get(turn.text) or self.read([heard[-1][1]])[turn.text]
-                utterances.append(Utterance(turn.text, own, tail, turn.speaker))
-            if not known:
-                tails.hear(turn)
-        assessments = iter(self._utility.assess(utterances) if utterances else ())
+                utterance = self._utterance(tails[dialogue], turn)
+                gated.append((utterance, read.get(utterance) or self._reader.read(utterance)))
+            tails[dialogue] = heard(tails[dialogue], turn, gated[-1][1].in_fiction if _is_gated(turn) else None)
+        readings = iter(self._utility.assess(gated) if self._utility and gated else (reading for _, reading in gated))
 
         jobs = []
-        for delivery, arrival, watch in heard:
-            assessment = next(assessments) if _is_gated(arrival.turn) else None
-            if not (routed := transaction.routed.get(delivery)):
-                routed = self._decide(transaction, state, arrival, assessment).model_copy(update={"watch": watch})
+        for delivery, arrival, watch, routed in turns:
+            if routed is None:
+                routed = self._decide(transaction, arrival, next(readings) if _is_gated(arrival.turn) else None, watch)
                 transaction.newly_routed[delivery] = routed
-            jobs.append(_job(arrival, routed, assessment.sentences if assessment else ()))
+            jobs.append(_job(arrival, routed))
         return jobs
 
-    def _decide(
-        self, transaction: StateTransaction, state: GateState, arrival: Arrival, assessment: Assessment | None
-    ) -> Routed:
-        turn = arrival.turn
-        decision = decide(turn, assessment, state, self._settings) if assessment else _ungated(turn)
-        if decision.route == "skip" and assessment:
-            longest = max(assessment.sentences, key=lambda sentence: sentence.end - sentence.start)
-            transaction.new_skipped.append(SkippedTurn(key=arrival.key, vector=longest.vector or b""))
+    def _decide(self, transaction: StateTransaction, arrival: Arrival, reading: Reading | None, watch: Watch) -> Routed:
+        turn, state = arrival.turn, transaction.state
+        assert state is not None
+        decision = decide(turn, reading, state, self._settings) if reading else _ungated(turn)
+        skipped = decision.route == "skip"
+        sentences = (reading.history if skipped else reading.sentences) if reading else ()
+        noise = is_noise(decision.route, sentences)
+        if noise and reading and reading.vector:
+            transaction.new_skipped.append(SkippedTurn(key=arrival.key, vector=reading.vector))
         # Following the clock, it keeps rising even if the state is lost.
-        state.summary.sequence = max(state.summary.sequence + 1, microseconds(arrival.received_at))
-        before = advance(state.summary, turn, arrival.key, decision.route)
-        return Routed(decision=decision, sequence=state.summary.sequence, before=before)
+        sequence = state.summary.sequence = max(state.summary.sequence + 1, microseconds(arrival.received_at))
+        before = advance(state.summary, turn, arrival.key, noise, reading.in_fiction if reading else None)
+        facts = reading.facts if reading and not skipped else ()
+        return Routed(
+            decision=decision, sequence=sequence, before=before, watch=watch, sentences=sentences, facts=facts
+        )
 
     def _rebuild(self, subject: Subject) -> GateState:
         """The state of a subject that is new, was idle past expiry, or whose Redis was emptied."""
@@ -132,10 +151,11 @@ class Critic:
         for entry in reversed(self._index.page(subject, Where(), _REBUILD_TURNS, newest_first=True)):
             state.summary.sequence = max(state.summary.sequence, entry.sequence)
             state.summary.gated_turns += entry.decision.utility is not None
-            advance(state.summary, entry, entry.key, entry.decision.route)
-            if entry.decision.route in ("construct", "evolve"):
-                for note in notes_of(entry.text, self._embedder.base_sentences(entry), entry.speaker):
-                    state.add_note(note)
+            in_fiction = entry.decision.reason == ROLE_PLAY if entry.role == "user" else None
+            advance(state.summary, entry, entry.key, entry.is_noise, in_fiction)
+            vectors = self._embedder.base_vectors([(entry, record) for record in entry.records])
+            for note in notes_of(zip((one.statement for one in entry.records), vectors, strict=True), entry.speaker):
+                state.add_note(note)
         return state
 
 
@@ -154,17 +174,9 @@ def _ungated(turn: Turn) -> Decision:
     return Decision(route="ignore", override="never" if turn.remember == "never" else None)
 
 
-def _job(arrival: Arrival, routed: Routed, sentences: tuple[Sentence, ...]) -> ConstructJob:
-    if routed.decision.route == "skip":
-        sentences = tuple(sentence.model_copy(update={"vector": None}) for sentence in sentences)
-    return ConstructJob.model_construct(
-        turn=arrival.turn,
-        received_at=arrival.received_at,
-        sentences=sentences,
-        decision=routed.decision,
-        sequence=routed.sequence,
-        before=routed.before,
-    )
+def _job(arrival: Arrival, routed: Routed) -> ConstructJob:
+    fields = {name: value for name, value in routed if name != "watch"}
+    return ConstructJob.model_construct(turn=arrival.turn, received_at=arrival.received_at, **fields)
 
 
 def _measure(decision: Decision) -> None:

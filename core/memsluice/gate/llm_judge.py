@@ -1,18 +1,29 @@
 """D-MEM's utility judge: a language model scores each turn, many turns to a call."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
+from typing import Literal
 
 from pydantic import BaseModel
 
-from memsluice.errors import Misconfigured
-from memsluice.gate.utility import LIKELY, Assessment, LocalUtilityJudge, UtilityJudge, Utterance
-from memsluice.models.encoder import minilm
+from memsluice.extract.reading import Reading
+from memsluice.gate.utility import DistilledJudge, Read, UtilityJudge
 from memsluice.models.llm import LanguageModel
-from memsluice.models.utility.classifier import Classifier, shipped_classifier
-from memsluice.models.utility.labels import CLASS_OF, Label
+from memsluice.models.reader.distilled import Distilled
+from memsluice.models.reader.inputs import Utterance
+from memsluice.models.reader.tagger import shipped_tagger
 from memsluice.settings import Settings
+from memsluice_schemas.turns import UtilityClass
 
+Label = Literal[
+    "filler", "status", "tangent", "reaction", "request",
+    "passing", "plan", "event", "detail",
+    "milestone", "fact", "profile",
+]  # fmt: skip
+CLASS_OF: dict[str, UtilityClass] = {
+    **dict.fromkeys(("filler", "status", "tangent", "reaction", "request"), "transient"),
+    **dict.fromkeys(("passing", "plan", "event", "detail"), "short_term"),
+    **dict.fromkeys(("milestone", "fact", "profile"), "persistent"),
+}
 MAX_CALL_TURNS = 20
 MAX_CALL_CHARS = 12_000
 
@@ -22,7 +33,7 @@ You decide which chat turns an assistant's long-term memory should keep. Rate ea
 Kinds, with their range of scores:
 Transient, 0: filler (greetings, thanks, laughter), status (what the speaker is doing this minute), \
 tangent (weather, trivia, idle musing), reaction (a comment or question on the other person's news), \
-request (a one-off question or instruction that reveals nothing about the speaker).
+request (a one-off question or task that reveals nothing about the speaker, pasted text, role play, a what-if).
 Matters for days or weeks, 3 to 5: passing (a temporary state or problem), plan, event (something that happened), \
 detail (particulars of any of these).
 Matters for months or longer, 6 to 10: milestone (a life change), fact (identity, relationships, possessions, health), \
@@ -74,42 +85,32 @@ def _rate_batch(llm: LanguageModel, batch: list[tuple[str, str]]) -> list[Rating
 
 
 class LlmUtilityJudge:
-    """The model rates whole turns. Their sentences are still labelled by the local judge."""
+    """The model rates whole turns. Whose words are whose is still the reader's to say."""
 
-    def __init__(self, llm: LanguageModel, local: UtilityJudge, *, use_previous: bool = True) -> None:
+    def __init__(self, llm: LanguageModel) -> None:
         self._llm = llm
-        self._local = local
-        self._use_previous = use_previous
 
-    def assess(self, utterances: Sequence[Utterance]) -> list[Assessment]:
-        spoken = [utterance for utterance in utterances if utterance.sentences]
-        turns = [(one.previous.text if one.previous and self._use_previous else "", one.text) for one in spoken]
-        ratings = iter(rate(self._llm, turns))
-        return [
-            _overruled(local, next(ratings), len(utterance.text) > MAX_CALL_CHARS) if utterance.sentences else local
-            for utterance, local in zip(utterances, self._local.assess(utterances), strict=True)
-        ]
+    def assess(self, turns: Sequence[Read]) -> list[Reading]:
+        ratings = rate(self._llm, [exchange_of(utterance) for utterance, _ in turns])
+        return [_overruled(*turn, rating) for turn, rating in zip(turns, ratings, strict=True)]
 
 
-def _overruled(local: Assessment, rating: Rating, cut_short: bool) -> Assessment:
-    utility_class = CLASS_OF[rating.kind]
-    if utility_class == "transient":
-        # The model did not see the end of a turn that was cut short, so it cannot vouch for skipping it.
-        return replace(local, utility_class=utility_class, utility=0.0, worth=float(cut_short), unknown_language=False)
-    sentences = list(local.sentences)
-    best = max(range(len(sentences)), key=lambda at: sentences[at].worth)
-    if sentences[best].worth < LIKELY:
-        # Otherwise the turn would be kept, and the extractor would find nothing in it.
-        sentences[best] = sentences[best].model_copy(update={"label": rating.kind, "worth": LIKELY})
-    return Assessment(tuple(sentences), utility_class, utility=rating.score / 10, worth=1.0)
+def exchange_of(utterance: Utterance) -> tuple[str, str]:
+    return utterance.context[0].text if utterance.context else "", utterance.text
 
 
-def load_utility_judge(settings: Settings, llm: LanguageModel | None) -> UtilityJudge:
-    classifier = Classifier.load(settings.utility_model) if settings.utility_model else shipped_classifier()
-    use_previous = settings.gate != "paper"
-    local = LocalUtilityJudge(classifier, minilm(settings.threads), use_previous=use_previous)
-    if settings.utility_judge == "local" or settings.gate == "off":
-        return local
-    if llm is None:
-        raise Misconfigured("MEMSLUICE_UTILITY_JUDGE=llm needs MEMSLUICE_LLM_URL")
-    return LlmUtilityJudge(llm, local, use_previous=use_previous)
+def _overruled(utterance: Utterance, reading: Reading, rating: Rating) -> Reading:
+    if reading.in_fiction:
+        return reading
+    if CLASS_OF[rating.kind] != "transient":
+        return reading.prized(utterance.text, CLASS_OF[rating.kind], rating.score / 10)
+    # The model did not see the end of a turn that was cut short, so it cannot vouch for skipping it.
+    return reading.dismissed(worth=float(len(utterance.text) > MAX_CALL_CHARS))
+
+
+def load_utility_judge(settings: Settings, llm: LanguageModel | None) -> UtilityJudge | None:
+    if settings.utility_judge == "llm" and llm and settings.gate != "off":
+        return LlmUtilityJudge(llm)
+    if settings.utility_model:
+        return DistilledJudge(Distilled.load(settings.utility_model, shipped_tagger().checksum))
+    return None

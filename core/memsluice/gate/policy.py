@@ -1,12 +1,11 @@
 """Routes a user's turn: RPE = min(1, [U >= 0.05] * U * (S + 0.4)), and the reasons to overrule it."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable
 
 from memsluice.domain.gate_state import MAX_NOTE_CHARS, GateState, Note, Summary
+from memsluice.extract.reading import Reading
 from memsluice.gate.surprise import compare, observe_surprise
-from memsluice.gate.utility import LIKELY, Assessment
 from memsluice.settings import Settings
-from memsluice_schemas.messages import Sentence
 from memsluice_schemas.turns import Decision, Override, Route, Turn
 
 MIN_UTILITY = 0.05
@@ -25,48 +24,39 @@ CAUTION_STEP = 0.03
 CONFLICT_SHARE = 0.04
 
 
-def notes_of(text: str, sentences: Sequence[Sentence], speaker: str | None) -> list[Note]:
-    """What the gate remembers of a kept turn: its worthiest sentences, in order."""
-    worthy = sorted((one for one in sentences if one.worth >= LIKELY), key=lambda one: -one.worth)
-    return _as_notes(text, sorted(worthy[:MAX_NOTES_PER_TURN], key=lambda one: one.start), speaker)
+def notes_of(statements: Iterable[tuple[str, bytes | None]], speaker: str | None) -> list[Note]:
+    """What the gate remembers of a kept turn."""
+    notes = [Note(text=text[:MAX_NOTE_CHARS], vector=vector, speaker=speaker) for text, vector in statements if vector]
+    return notes[:MAX_NOTES_PER_TURN]
 
 
-def _as_notes(text: str, sentences: Sequence[Sentence], speaker: str | None) -> list[Note]:
-    return [
-        Note(text=text[one.start : one.end][:MAX_NOTE_CHARS], vector=one.vector, speaker=speaker)
-        for one in sentences
-        if one.vector
-    ]
-
-
-def decide(turn: Turn, assessment: Assessment, state: GateState, settings: Settings) -> Decision:
+def decide(turn: Turn, reading: Reading, state: GateState, settings: Settings) -> Decision:
     """The turn's route, and why. It also brings `state` up to date."""
     summary = state.summary
     paper = settings.gate == "paper"
-    utility = 0.0 if paper and assessment.utility_class == "transient" else round(assessment.utility, 3)
+    utility = 0.0 if paper and reading.utility_class == "transient" else round(reading.utility, 3)
     low = _low_threshold(summary, settings)
-    notes = notes_of(turn.text, assessment.sentences, turn.speaker)
+    notes = notes_of(((fact.statement, fact.vector) for fact in reading.facts), turn.speaker)
 
     useful = utility >= MIN_UTILITY
-    said = notes or _as_notes(turn.text, sorted(assessment.sentences, key=lambda one: one.worth)[-1:], turn.speaker)
-    comparison = compare(
-        said, state.notes, seek_conflict=assessment.worth >= low * UNSURE_SHARE and useful and not paper
-    )
+    said = notes or notes_of([(turn.text, reading.vector)], turn.speaker)
+    comparison = compare(said, state.notes, seek_conflict=bool(notes) and not paper)
     surprise = observe_surprise(comparison.similarity, summary.similarities, record=useful, notes=len(state.notes))
     surprise = round(max(surprise, comparison.conflict), 3)
     rpe = round(min(1.0, utility * (surprise + SURPRISE_FLOOR)), 3) if useful else 0.0
 
     by_rpe: Route = "skip" if rpe < low else "construct" if rpe < settings.high_threshold else "evolve"
     corrects = comparison.conflict >= CONFLICT_FROM + summary.conflict_caution
-    route, override = _overrule(by_rpe, turn, assessment, corrects, low, summary, settings)
+    route, override = _overrule(by_rpe, turn, reading, corrects, low, summary, settings)
 
-    _count(summary, noise=assessment.utility_class == "transient", corrects=corrects)
+    _count(summary, noise=reading.utility_class == "transient", corrects=corrects)
     if route != "skip":
         for note in notes:
             state.add_note(note)
     return Decision(
         route=route,
-        utility_class=assessment.utility_class,
+        reason=reading.reason,
+        utility_class=reading.utility_class,
         utility=utility,
         surprise=surprise,
         conflict=None if paper else round(comparison.conflict, 3),
@@ -81,7 +71,7 @@ def decide(turn: Turn, assessment: Assessment, state: GateState, settings: Setti
 def _overrule(
     route: Route,
     turn: Turn,
-    assessment: Assessment,
+    reading: Reading,
     corrects: bool,
     low: float,
     summary: Summary,
@@ -99,9 +89,9 @@ def _overrule(
         return "construct", "forced"
     if settings.gate == "default":
         # Being familiar lowers the RPE, but is no reason to drop a turn: a restated fact has to be merged.
-        if assessment.worth >= low * UNSURE_SHARE:
+        if reading.worth >= low * UNSURE_SHARE:
             return "construct", "unsure"
-        if assessment.unknown_language:
+        if reading.unknown_language:
             return "construct", "language"
     return "skip", None
 

@@ -29,7 +29,7 @@ class IdDeriver:
         last = self._last.get(dialogue, _Spoken())
         # Apps rewrite their system prompt between calls, which must not change any id.
         spoken = turn.role in ("user", "assistant")
-        # An id is stored in the clear, so it must not let anyone test guesses at a secret.
+        # An id is stored in the clear, so it is made from the masked text.
         text, watch = follow(turn.text if spoken else "", turn.role, last.watch)
         id = turn.id or self._derive(turn, dialogue, last.id, text)
         if spoken:

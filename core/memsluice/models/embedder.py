@@ -9,6 +9,8 @@ from memsluice.models.topics import topics_of
 from memsluice.settings import DEFAULT_ENCODER, Settings
 from memsluice_schemas.messages import Sentence
 
+EMBEDDED_CHARS = 600
+
 Part = TypeVar("Part", Sentence, Record)
 
 
@@ -27,7 +29,7 @@ class Embedder:
         return load_encoder(self._settings.encoder, self._settings.threads)
 
     def complete(self, entries: Sequence[Entry]) -> list[Entry]:
-        """The entries with a vector from the search encoder on every sentence and record, except in skipped turns."""
+        """The entries with a vector from the search encoder on every record, and every sentence that is to have one."""
         name = self._settings.encoder
         known = {
             text: part.vector
@@ -53,10 +55,6 @@ class Embedder:
     def base_vectors(self, records: Sequence[tuple[Entry, Record]]) -> list[bytes]:
         return self._as_base([(entry, record.statement, record.vector) for entry, record in records])
 
-    def base_sentences(self, entry: Entry) -> tuple[Sentence, ...]:
-        vectors = self._as_base([(entry, entry.text[part.start : part.end], part.vector) for part in entry.sentences])
-        return tuple(_with_vector(part, vector) for part, vector in zip(entry.sentences, vectors, strict=True))
-
     def _as_base(self, stored: list[tuple[Entry, str, bytes | None]]) -> list[bytes]:
         usable = [vector if entry.encoder == DEFAULT_ENCODER else None for entry, _, vector in stored]
         missing = [text for (_, text, _), vector in zip(stored, usable, strict=True) if not vector]
@@ -64,10 +62,13 @@ class Embedder:
         return [vector or next(fresh) for vector in usable]
 
 
+def opening(text: str, sentence: Sentence) -> str:
+    """As much of it as is embedded."""
+    return text[sentence.start : min(sentence.end, sentence.start + EMBEDDED_CHARS)]
+
+
 def _parts(entry: Entry) -> list[tuple[str, Sentence | Record]]:
-    if entry.decision.route == "skip":
-        return []
-    sentences = [(entry.text[sentence.start : sentence.end], sentence) for sentence in entry.sentences]
+    sentences = [(opening(entry.text, sentence), sentence) for sentence in entry.sentences if sentence.embedded]
     return [*sentences, *((record.statement, record) for record in entry.records)]
 
 
@@ -76,10 +77,11 @@ def _with_vector(part: Part, vector: bytes) -> Part:
 
 
 def _with_vectors(entry: Entry, vectors: dict[str, bytes], encoder: str) -> Entry:
-    if entry.decision.route == "skip":
-        return entry.replace(encoder=encoder)
     return entry.replace(
         encoder=encoder,
-        sentences=tuple(_with_vector(part, vectors[entry.text[part.start : part.end]]) for part in entry.sentences),
+        sentences=tuple(
+            _with_vector(part, vectors[opening(entry.text, part)]) if part.embedded else part
+            for part in entry.sentences
+        ),
         records=tuple(_with_vector(record, vectors[record.statement]) for record in entry.records),
     )

@@ -20,7 +20,7 @@ def check_format(name: str, found: int) -> None:
 
 def read_weights(path: Path) -> Weights:
     """The arrays of one file. Floats are stored in 16 bits and computed with in 32."""
-    with np.load(path) as file:
+    with path.open("rb") as source, np.load(source) as file:
         check_format(path.name, int(file["format"]))
         return {key: array.astype(np.float32) if array.dtype.kind == "f" else array for key, array in file.items()}
 
@@ -31,4 +31,5 @@ load_weights = cache(read_weights)
 def save_weights(path: Path, weights: Weights) -> None:
     stored = {key: array.astype(np.float16) if array.dtype.kind == "f" else array for key, array in weights.items()}
     arrays: dict[str, Any] = {"format": FORMAT, **stored}
-    np.savez_compressed(path, **arrays)
+    with path.open("wb") as file:
+        np.savez_compressed(file, **arrays)

@@ -30,7 +30,7 @@ _MOST_CHANGES = 3
 _TOLD_WITHIN = timedelta(days=10)
 
 _KEPT = Where().having(*labels.KEPT)
-_SKIPPED = Where().having(labels.route("skip"))
+_SKIPPED = Where(without=(labels.HISTORY,)).having(labels.route("skip"))
 _REPLIES = Where().having(labels.route("reply"))
 
 
@@ -119,13 +119,9 @@ class Candidates:
     def _surround(self) -> None:
         """Adds the best hits' neighbours, replies and linked records, and what replaced any superseded fact."""
         ranked = [self.entries[key] for key in sorted(self._standing, key=lambda key: -self._standing[key])]
-        seeds = [entry for entry in ranked if entry.decision.route != "skip"][: self._deep(_SEEDS)]
+        seeds = [entry for entry in ranked if not entry.is_noise][: self._deep(_SEEDS)]
         # A skipped turn leads somewhere only if it was answered.
-        asked = [
-            entry
-            for entry in ranked
-            if entry.decision.route == "skip" and (self.with_replies or has_question(entry.text))
-        ]
+        asked = [entry for entry in ranked if entry.is_noise and (self.with_replies or has_question(entry.text))]
         keys = [key for entry in seeds for key in entry.before]
         records = [record for entry in seeds for record in entry.records]
         keys += [turn_key_of(record.merged_into) for record in records if record.merged_into]

@@ -45,6 +45,7 @@ class _Line:
             and other.entry.speaker is not None
             and other not in self.passages
             and not (self.first.is_superseded or excerpt.is_superseded or own.is_skipped or other.is_skipped)
+            and not (self.first.passages[0].voice or excerpt.passages[0].voice)
             and own.day == other.day
             and abs(own.said - other.said) <= _BURST_SECONDS
             and happened in (None, self.happened)
@@ -100,11 +101,11 @@ class Packer:
         happened, ended = _dates(passages, excerpt)
         neighbours = filter(None, map(self._by_row.get, excerpt.burst))
         line = next((one for one in neighbours if one.continues_with(excerpt, happened)), None)
-        cost = 0 if line else _heading_tokens(turn, happened, ended)
+        cost = 0 if line else _heading_tokens(excerpt, happened, ended)
         if not self._lines and cost + passages[0].tokens + _JOINT_TOKENS > left:
             # The best answer matters more than its event date.
             happened = None
-            cost = _heading_tokens(turn, happened, ended)
+            cost = _heading_tokens(excerpt, happened, ended)
         fitting: list[Passage] = []
         for passage in passages:
             more = passage.tokens + (_ELLIPSIS_TOKENS if fitting else _JOINT_TOKENS)
@@ -129,12 +130,13 @@ class Packer:
         sources += [source for record in records for source in self._other_sources(record)]
         in_order = sorted(line.passages, key=lambda one: one.order)
         return Item(
-            kind="reply" if turn.is_reply else "shadow" if turn.is_skipped else kind,
+            kind="reply" if turn.is_reply else "shadow" if turn.entry.decision.route == "skip" else kind,
             text=_run_on([_excerpted(one, line.passages[one]) for one in in_order]),
             time=turn.entry.time,
             source_ids=tuple(dict.fromkeys(sources)),
             status="superseded" if first.is_superseded else "current",
             speaker=turn.entry.speaker,
+            voice=first.passages[0].voice,
             happened=line.happened,
             valid_until=line.ended,
             memory_ids=tuple(dict.fromkeys(record.fact_id for record in records)),
@@ -162,9 +164,11 @@ def _dates(passages: Sequence[Passage], excerpt: Excerpt) -> tuple[Period | None
     return next(periods, None), next(ends, None)
 
 
-def _heading_tokens(turn: AnalysedTurn, happened: Period | None, ended: datetime | None) -> int:
-    entry = turn.entry
-    return heading_tokens(entry.time.date(), entry.speaker, turn.is_reply, happened, ended.date() if ended else None)
+def _heading_tokens(excerpt: Excerpt, happened: Period | None, ended: datetime | None) -> int:
+    entry, voice = excerpt.turn.entry, excerpt.passages[0].voice
+    return heading_tokens(
+        entry.time.date(), entry.speaker, excerpt.turn.is_reply, happened, ended and ended.date(), voice
+    )
 
 
 def _is_specific(passage: Passage, excerpt: Excerpt) -> bool:

@@ -7,10 +7,11 @@ from typing import Any, Literal
 
 import regex
 
-from memsluice.extract.dimensions import dimensions_of
+from memsluice.extract.keywords import keywords_of
 from memsluice.models.encoder import Encoder
 from memsluice.models.topics import topics_of
 from memsluice.recall.learned import implies_reply, intents_of
+from memsluice.recall.places import place_in
 from memsluice.recall.speakers import Naming, find_speakers
 from memsluice.recall.timing import on_its_side, period_in
 from memsluice.recall.view import IndexView
@@ -125,7 +126,7 @@ def parse(text: str, view: IndexView, encoder: Encoder) -> Parsed:
         terms=() if is_open and period else search_terms(subject_matter) or search_terms(text),
         is_open=is_open,
         speakers=tuple(dict.fromkeys(naming.speaker for naming in namings)),
-        dimensions=dimensions_of(subject_matter, view.now).model_copy(update={"time": period}),
+        dimensions=Dimensions(time=period, location=place_in(subject_matter), keywords=keywords_of(subject_matter)),
         asked=next((name for name, pattern in _ASKS.items() if pattern.search(text)), None),
         topics=topics_of([vector])[0],
         types=types,

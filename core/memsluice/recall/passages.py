@@ -15,10 +15,11 @@ from memsluice.recall.context import estimate_tokens, quoted
 from memsluice.stores.labels import terms_of
 from memsluice.support import caches
 from memsluice.support.vectors import Matrix, unpack
-from memsluice.text.sentences import split_sentences
+from memsluice.text.sentences import Span, split_sentences
 from memsluice.text.terms import terms
 from memsluice.text.wording import ends_in_question
 from memsluice_schemas.messages import Sentence
+from memsluice_schemas.turns import Voice
 
 # About 60 MB with the default encoder.
 _CACHED_PASSAGES = 16_000
@@ -36,6 +37,10 @@ class Passage:
     @cached_property
     def worth(self) -> float:
         return max((sentence.worth for sentence in self.sentences), default=1.0)
+
+    @cached_property
+    def voice(self) -> Voice | None:
+        return None if self.record else next((sentence.voice for sentence in self.sentences), None)
 
     @cached_property
     def vectors(self) -> list[bytes]:
@@ -74,7 +79,7 @@ class AnalysedTurn:
         self.key = entry.key
         self.order = entry.order
         self.is_reply = entry.decision.route == "reply"
-        self.is_skipped = entry.decision.route == "skip"
+        self.is_skipped = entry.is_noise
         self.said = entry.time.timestamp()
         self.day = entry.time.date().toordinal()
         self.voice = (entry.role, entry.speaker)
@@ -142,13 +147,21 @@ def _passages(entry: Entry) -> list[Passage]:
     covered = bytearray(len(entry.text))
     for record in entry.records:
         covered[record.start : record.end] = b"\1" * len(covered[record.start : record.end])
+    stated = {term for record in entry.records for term in terms(record.statement)}
     for sentence in sentences:
-        for start, end in _uncovered(covered, sentence):
-            text = entry.text[start:end].strip()
-            is_whole = (start, end) == (sentence.start, sentence.end)
-            if text and not _is_mask(text) and (is_whole or len(terms(text)) > 1):
-                passages.append(Passage(text, start, end, (sentence,)))
+        for span in _uncovered(covered, sentence):
+            is_whole = span == (sentence.start, sentence.end)
+            for start, end in _split(entry.text, *span) if entry.role == "user" else [span]:
+                text = entry.text[start:end].strip()
+                # What is left around a fact may only repeat it, as "I'm allergic to" does beside a list.
+                if text and not _is_mask(text) and (is_whole or len(set(terms(text)) - stated) > 1):
+                    passages.append(Passage(text, start, end, (sentence,)))
     return sorted(passages, key=lambda passage: passage.start) or [Passage(REMOVED, 0, 0, ())]
+
+
+def _split(text: str, start: int, end: int) -> list[Span]:
+    """A stretch that was stored whole is still shown a sentence at a time."""
+    return [(start + first, start + last) for first, last in split_sentences(text[start:end])]
 
 
 def _is_mask(text: str) -> bool:

@@ -47,6 +47,7 @@ def signals_of(
         **_surroundings(matches, near, lent),
         **_age(matches, leading, parsed, view, aptness),
         "speaker": _column([_is_about(turn, parsed.speakers) for turn in matches.turns]),
+        "not_own": _column([bool(passage.voice) for passage in leading]) * parsed.is_personal,
         "reply": matches.is_reply * (1 + at(lent, near.previous) + at(lent, near.skipped_question)),
     }
     if "dimension_route" not in disabled:

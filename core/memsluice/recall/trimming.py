@@ -12,6 +12,7 @@ from memsluice.recall.passages import AnalysedTurn, Passage
 from memsluice.recall.ranking import Ranking
 from memsluice.recall.view import IndexView
 from memsluice.support.vectors import Matrix
+from memsluice_schemas.turns import Voice
 
 # For each point that a turn scores below the best, it must be this much more like the query to be shown.
 _COSINE_PER_POINT = 0.06
@@ -37,7 +38,7 @@ _ASIDE_PENALTY = 1.0
 
 @dataclass
 class Excerpt:
-    """Passages of one turn that are all current or all superseded, the most valuable first."""
+    """Passages of one turn that are in one voice, and all current or all superseded, the most valuable first."""
 
     row: int
     turn: AnalysedTurn
@@ -86,18 +87,18 @@ def excerpts_of(ranking: Ranking, rows: np.ndarray, view: IndexView, budget: int
     before, after = (ranking.near.own(rows).tolist() for rows in (ranking.near.previous, ranking.near.next))
 
     def excerpts(row: int) -> list[Excerpt]:
-        """One of the turn's current passages, and one of its superseded."""
+        """One of the turn's current passages, one of its superseded, and one of those that are not its own."""
         turn, start = matches.turns[row], int(matches.starts[row])
-        groups: dict[bool, list[Passage]] = {}
+        groups: dict[tuple[bool, Voice | None], list[Passage]] = {}
         for position in np.argsort(-shares[start : start + len(turn.passages)], kind="stable").tolist():
             passage = turn.passages[position]
             if view.shows(passage.record) and (not groups or is_worth_it[start + position]):
                 ended = bool(passage.record and passage.record.superseded_at(view.as_of))
-                groups.setdefault(ended, []).append(passage)
+                groups.setdefault((ended, passage.voice), []).append(passage)
         score, priority = float(scores[row]), float(priorities[row])
         allowance, burst = 0.15 + 0.6 * float(chances[row]), (before[row], after[row])
         found: list[Excerpt] = []
-        for ended, passages in groups.items():
+        for (ended, _), passages in groups.items():
             # A second group is not what the turn was found for.
             penalty = _SUPERSEDED_PENALTY * ended + _ASIDE_PENALTY * len(found)
             found.append(Excerpt(row, turn, passages, score, priority - penalty, allowance, ended, burst))

@@ -14,6 +14,8 @@ from memsluice_schemas.turns import Route, Work
 
 ERASED = "erased"
 HAS_RECORDS = "records"
+HISTORY = "history"
+"""Skipped, but found by meaning like a kept turn."""
 HELD_UP = "awaiting:held-up"
 """Its background work last ended in an error."""
 
@@ -74,7 +76,7 @@ def refers_to(record_id: str) -> str:
     return f"refers:{record_id}"
 
 
-KEPT = (route("construct"), route("evolve"))
+KEPT = (route("construct"), route("evolve"), HISTORY)
 AWAITING_EVOLUTION = (awaiting("evolution"), awaiting("consolidation"))
 AWAITING_ANYTHING = (awaiting("extraction"), *AWAITING_EVOLUTION)
 
@@ -99,6 +101,8 @@ def labels_of(entry: Entry) -> set[str]:
     found.update(metadata(key, value) for key, value in entry.metadata.items())
     found.update(map(follows, entry.before))
     found.update(map(speaker, words(entry.speaker or "")[:4]))
+    if entry.decision.route == "skip" and not entry.is_noise:
+        found.add(HISTORY)
     if entry.awaiting:
         found.update((awaiting(entry.awaiting), *[HELD_UP] * bool(entry.error)))
     for record in entry.records:

@@ -13,7 +13,7 @@ from memsluice.domain.gate_state import MAX_DECISIONS, MAX_NOTES, MAX_SKIPPED_TU
 from memsluice.domain.identity import Subject
 from memsluice.errors import Misconfigured, Unavailable, WriteConflict
 from memsluice.settings import Settings
-from memsluice.stores.state import Routed, SkippedTurn, StateTransaction, parse_state
+from memsluice.stores.state import WITHOUT_VECTORS, Routed, SkippedTurn, StateTransaction, parse_state
 
 _PARTS = ("head", "notes", "shadow", "routed", "routed-order")
 _READ_TIMEOUT_SECONDS = 0.5
@@ -124,7 +124,10 @@ class RedisStateStore:
                     [note.model_dump_json() for note in transaction.state.new_notes],
                     [turn.model_dump_json() for turn in transaction.new_skipped],
                     list(transaction.newly_routed),
-                    [routed.model_dump_json() for routed in transaction.newly_routed.values()],
+                    [
+                        routed.model_dump_json(exclude=WITHOUT_VECTORS, exclude_defaults=True)
+                        for routed in transaction.newly_routed.values()
+                    ],
                 ):
                     arguments += [len(items), *items]
                 self._commit(self.keys(transaction.subject), arguments, client=pipeline)

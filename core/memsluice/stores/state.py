@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Protocol
+from typing import Any, Protocol
 
 from pydantic import Field
 
@@ -10,6 +10,7 @@ from memsluice.domain.gate_state import GateState, Note, Summary
 from memsluice.domain.identity import Subject
 from memsluice.text.secrets.dialogue import Watch
 from memsluice_schemas.fields import Model
+from memsluice_schemas.messages import Fact, Sentence
 from memsluice_schemas.turns import Decision
 
 
@@ -20,6 +21,12 @@ class Routed(Model):
     sequence: int
     before: tuple[str, ...]
     watch: Watch = Field(Watch(), description="What it was masked by, since the dialogue will have moved on.")
+    sentences: tuple[Sentence, ...] = ()
+    facts: tuple[Fact, ...] | None = None
+
+
+WITHOUT_VECTORS: Any = {"sentences": {"__all__": {"vector"}}, "facts": {"__all__": {"vector"}}}
+"""How a Routed is stored. Construction embeds what a redelivery lacks."""
 
 
 class SkippedTurn(Model):

@@ -5,8 +5,6 @@ from itertools import pairwise
 
 import regex
 
-from memsluice.text.clauses import clause_starts
-
 MAX_SENTENCE_CHARS = 400
 MAX_UNITS = 2_000
 
@@ -31,14 +29,14 @@ _OPENERS = regex.compile(r"(?:I|My|We|Our|It|The|She|He|They|You|That|This|But|A
 
 
 def split_sentences(text: str) -> list[Span]:
-    """(start, end) of each sentence or independent clause. Together they hold every character but white space."""
+    """(start, end) of each sentence. Together they hold every character but white space."""
     cuts, at = [0], 0
     for block in _BLOCK.finditer(text):
         cuts += [*sentence_ends(text, at, block.start()), block.start(), block.end()]
         at = block.end()
     cuts += [*sentence_ends(text, at, len(text)), len(text)]
     sentences = _attach_symbols(text, [span for pair in pairwise(cuts) for span in _trimmed(text, *pair)])
-    units = [unit for sentence in sentences for piece in _fitted(text, *sentence) for unit in _clauses(text, *piece)]
+    units = [piece for sentence in sentences for piece in _fitted(text, *sentence)]
     return _joined(units, len(text)) if len(units) > MAX_UNITS else units
 
 
@@ -99,13 +97,6 @@ def _fitted(text: str, start: int, end: int) -> list[Span]:
         pieces += _trimmed(text, start, cut)
         start = cut
     return pieces + _trimmed(text, start, end)
-
-
-def _clauses(text: str, start: int, end: int) -> list[Span]:
-    if text.startswith(("```", "[image: "), start):
-        return [(start, end)]
-    cuts = [start, *(start + at for at in clause_starts(text[start:end])), end]
-    return [span for pair in pairwise(cuts) for span in _trimmed(text, *pair)]
 
 
 def _joined(units: list[Span], length: int) -> list[Span]:

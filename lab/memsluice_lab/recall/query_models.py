@@ -16,8 +16,8 @@ from memsluice.recall.confidence import evidence_of
 from memsluice.recall.learned import INTENTS, intent_features
 from memsluice.sdk.bulk import ingest
 from memsluice.settings import Settings
+from memsluice_lab.reader.corpus import written_examples
 from memsluice_lab.recall.fitting import Array, fit_choices, fit_classes, held_out_chances, save_linear
-from memsluice_lab.utility.examples import own_examples
 from memsluice_schemas.recall import Query
 from memsluice_schemas.turns import Turn
 
@@ -109,7 +109,9 @@ def _ask_memories(statements: list[Statement], topics: list[str]) -> list[tuple[
     """For each query: the evidence, whether the memory holds its answer, and its topic."""
     chooser, asked = random.Random(0), []
     # Talk that states nothing about its speaker, to bring some of the memories to a real size.
-    chatter = sorted({one.text for one in own_examples() if one.english and not one.lasting and len(one.text) > 40})
+    chatter = sorted(
+        {one.text for one in written_examples() if one.source == "kinds" and not one.marks and len(one.text) > 40}
+    )
     with tempfile.TemporaryDirectory() as folder:
         engine = open_engine(Settings(data=Path(folder), opensearch_url=None, llm_url=None))
         with closing(engine):

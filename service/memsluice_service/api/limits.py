@@ -6,9 +6,8 @@ import time
 from collections.abc import Callable, Iterable
 from typing import TypeVar
 
-from anyio import CapacityLimiter, to_thread
+from anyio import CapacityLimiter, move_on_after, to_thread
 from cachetools import LRUCache
-from starlette.datastructures import Headers
 from starlette.exceptions import HTTPException
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
@@ -24,6 +23,7 @@ _WAITING_PUBLISHES = 400
 _BURST_SECONDS = 5
 # Parsing costs memory by the bracket, not by the byte: 32 MB of "[]," would take a gigabyte.
 _MAX_CONTAINERS = 1_000_000
+_UPLOAD_SECONDS = 60
 _MAX_BYTES_IN_FLIGHT = 2 * MAX_BODY_BYTES
 # A chat turn or a recall never waits for room.
 _SMALL_BODY_BYTES = 64 * 2**10
@@ -37,34 +37,32 @@ class BodyLimit:
         self._in_flight = 0
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        declared = Headers(scope=scope).get("content-length", "") if scope["type"] == "http" else ""
-        size = containers = reserved = 0
-
-        def admit(bytes_needed: int) -> None:
-            nonlocal reserved
-            if bytes_needed > MAX_BODY_BYTES or containers > _MAX_CONTAINERS:
-                limit = f"{MAX_BODY_BYTES // 2**20} MB or {_MAX_CONTAINERS:,} brackets"
-                raise HTTPException(413, f"the request holds more than {limit}: send smaller batches")
-            if bytes_needed > max(reserved, _SMALL_BODY_BYTES):
-                if self._in_flight + bytes_needed - reserved > _MAX_BYTES_IN_FLIGHT:
-                    raise HTTPException(503, "too many large requests are in progress", {"Retry-After": "1"})
-                self._in_flight += bytes_needed - reserved
-                reserved = bytes_needed
+        size = containers = held = 0
+        deadline, is_read = time.monotonic() + _UPLOAD_SECONDS, False
 
         async def limited() -> Message:
-            nonlocal size, containers
-            admit(int(declared) if declared.isdecimal() else 0)
-            message = await receive()
-            body = message.get("body", b"")
+            nonlocal size, containers, held, is_read
+            # Once the body is read, a further call only waits for the client to hang up.
+            with move_on_after(None if is_read else deadline - time.monotonic()) as waiting:
+                message = await receive()
+            if waiting.cancelled_caught:
+                raise HTTPException(408, f"the body did not arrive within {_UPLOAD_SECONDS} s")
+            body, is_read = message.get("body", b""), not message.get("more_body")
             size += len(body)
             containers += body.count(b"[") + body.count(b"{")
-            admit(size)
+            if size > MAX_BODY_BYTES or containers > _MAX_CONTAINERS:
+                limit = f"{MAX_BODY_BYTES // 2**20} MB or {_MAX_CONTAINERS:,} brackets"
+                raise HTTPException(413, f"the request holds more than {limit}: send smaller batches")
+            if size > _SMALL_BODY_BYTES:
+                if self._in_flight + size - held > _MAX_BYTES_IN_FLIGHT:
+                    raise HTTPException(503, "too many large requests are in progress", {"Retry-After": "1"})
+                self._in_flight, held = self._in_flight + size - held, size
             return message
 
         try:
             await self._app(scope, limited, send)
         finally:
-            self._in_flight -= reserved
+            self._in_flight -= held
 
 
 class Publishers:

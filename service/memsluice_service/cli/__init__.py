@@ -37,7 +37,7 @@ COMMANDS = {
     "bench": ("Measure and train", f"{_HERE}.lab:bench"),
     "noise": ("Measure and train", "memsluice_lab.noise.command:noise"),
     "train": ("Measure and train", f"{_HERE}.lab:train"),
-    "distill": ("Measure and train", "memsluice_lab.utility.commands:distill"),
+    "distill": ("Measure and train", "memsluice_lab.gate.commands:distill"),
 }
 
 

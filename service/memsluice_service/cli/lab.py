@@ -4,11 +4,11 @@ import typer
 
 from memsluice_lab.bench import commands as quality
 from memsluice_lab.extractor.command import train_extractor
+from memsluice_lab.gate.commands import bench_gate
 from memsluice_lab.judge.commands import compare_judges, train_judge
-from memsluice_lab.names import train_names
+from memsluice_lab.reader.commands import train_reader
 from memsluice_lab.recall.commands import train_queries, train_relevance, tune_recall
 from memsluice_lab.speed.command import speed
-from memsluice_lab.utility.commands import bench_gate, train_gate
 
 bench = typer.Typer(help="Measure memsluice on public data, or on your own.")
 bench.command("locomo")(quality.locomo)
@@ -22,9 +22,8 @@ bench.command("judge")(compare_judges)
 
 train = typer.Typer(help="Train a compact extractor, or rebuild the models that memsluice ships.")
 train.command("extractor")(train_extractor)
-train.command("gate")(train_gate)
+train.command("reader")(train_reader)
 train.command("judge")(train_judge)
-train.command("names")(train_names)
 train.command("queries")(train_queries)
 train.command("ranking")(tune_recall)
 train.command("relevance")(train_relevance)

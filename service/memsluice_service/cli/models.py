@@ -1,6 +1,7 @@
 """`memsluice models download` and `memsluice reindex`."""
 
 from contextlib import closing
+from typing import Annotated
 
 import typer
 
@@ -24,9 +25,18 @@ def download() -> None:
     say("the models are ready")
 
 
-def reindex() -> None:
+def reindex(
+    reread: Annotated[
+        bool, typer.Option("--reread", help="Also derive every memory afresh. Edits, deletions and erasures are kept.")
+    ] = False,
+) -> None:
     """Embed everything again with MEMSLUICE_ENCODER. Reads go on meanwhile, and it resumes if interrupted."""
-    from memsluice.engine.reindex import reindex as run
+    from memsluice.engine.reindex import reindex as embed_again
+    from memsluice.engine.reread import reread as read_again
 
-    with closing(open_runtime("reindex")) as runtime, progress_bar("embedding") as advance:
-        say(f"{run(runtime, advance):,} turns were embedded with {runtime.settings.encoder}")
+    with closing(open_runtime("reindex")) as runtime:
+        with progress_bar("embedding") as advance:
+            say(f"{embed_again(runtime, advance):,} turns were embedded with {runtime.settings.encoder}")
+        if reread:
+            with progress_bar("reading") as advance:
+                say(f"{read_again(runtime, advance):,} turns were read again")

@@ -1,287 +1,238 @@
-from datetime import date, timedelta
+"""What is remembered of a turn, with the real reader, through the embedded engine."""
+
+import uuid
+from datetime import UTC, date, datetime, timedelta
 
 import pytest
-from hypothesis import HealthCheck, given, settings
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from memsluice.domain.entry import Record
-from memsluice.extract.local import extract_local
+from memsluice import Memory
+from memsluice.domain.identity import Subject
+from memsluice.extract.reading import MAX_FACTS
+from memsluice.models.reader.inputs import Said, Utterance
+from memsluice.stores.index import scan
+from support import everything
+
+WEDNESDAY = datetime(2024, 5, 15, 12, tzinfo=UTC)
 
 
-def last_drafts(*turns):
-    """The last turn's drafts, once each turn before it has its records."""
-    context = []
-    for entry in turns:
-        drafts = extract_local(entry, context[-4:]) if entry.decision.route != "skip" else []
-        records = tuple(Record(id="r", text=draft.statement, **vars(draft)) for draft in drafts)
-        context.append(entry.replace(records=records))
-    return drafts
+@pytest.fixture(scope="module")
+def memory(tmp_path_factory):
+    with Memory(tmp_path_factory.mktemp("reading")) as opened:
+        yield opened
 
 
-def statements(*turns):
-    return [draft.statement for draft in last_drafts(*turns)]
+class Chat:
+    """A line that starts with "A:" is the assistant's. Each is published alone."""
 
+    def __init__(self, memory, *lines, **fields):
+        self.memory, self.user_id, self.count = memory, uuid.uuid4().hex, 0
+        for line in lines:
+            self.say(line, **fields)
 
-def test_each_fact_has_its_own_record_and_span(turn):
-    entry = turn("Hi there! I rent in Ghent and I play the oboe. How are you?", "filler fact profile request")
-    drafts = last_drafts(entry)
-    assert [(draft.statement, draft.type) for draft in drafts] == [
-        ("I rent in Ghent", "fact"),
-        ("I play the oboe.", "profile"),
-    ]
-    assert [entry.text[draft.start : draft.end] for draft in drafts] == ["I rent in Ghent", "and I play the oboe."]
+    def say(self, line, days=0, **fields):
+        self.count += 1
+        turn = {"id": str(self.count), "text": line.removeprefix("A: "), **fields}
+        turn |= {"role": "assistant" if line.startswith("A: ") else "user"}
+        time = WEDNESDAY + timedelta(days=days, seconds=self.count)
+        (self.receipt,) = self.memory.remember(turn, self.user_id, time=time)
+        return self
+
+    @property
+    def memories(self):
+        """The last turn's."""
+        found = self.memory.memories(self.user_id, status="any")
+        return [each for each in found if each.source_ids[0] == str(self.count)]
+
+    @property
+    def statements(self):
+        return [each.text.rstrip(".") for each in self.memories]
+
+    @property
+    def entry(self):
+        return list(scan(self.memory.backend.runtime.index, Subject("default", self.user_id)))[-1]
 
 
 @pytest.mark.parametrize(
     ("text", "expected"),
     [
-        ("oh btw my lease ends in june lol", ["My lease ends in june"]),
-        ("Thanks, Priya! Well, I keep goats.", ["I keep goats."]),
-        ("i keep goats", ["i keep goats"]),
-        ("Well water is all I drink.", ["Well water is all I drink."]),
-        ("I live in Graz and work as a nurse.", ["I live in Graz", "I work as a nurse."]),
-        ("I'm coeliac and allergic to bees.", ["I'm coeliac", "I'm allergic to bees."]),
-        ("My son lives in Bern and teaches maths.", ["My son lives in Bern", "My son teaches maths."]),
-        ("I keep goats. I keep goats.", ["I keep goats."]),
-        ("I swam across the bay. It took an hour.", ["I swam across the bay. It took an hour."]),
-        ("They changed my shift to nights.", ["They changed my shift to nights."]),
-        ("I code in Zig.\n```\nconst a = 1;\n```", ["I code in Zig."]),
-        ("Um amigo meu mora em Braga.", ["Um amigo meu mora em Braga."]),
-        ("I smoke.", ["I smoke."]),
+        ("Hi there! I rent in Ghent and I play the oboe. How are you?", ["I rent in Ghent", "I play the oboe"]),
+        ("oh btw my lease ends in june lol", ["my lease ends in june"]),
+        ("I live in Bern and work as a welder.", ["I live in Bern", "I work as a welder"]),
+        ("I'm allergic to walnuts and latex.", ["I'm allergic to walnuts", "I'm allergic to latex"]),
+        ("I speak Czech, Basque and Dutch.", ["I speak Czech", "I speak Basque", "I speak Dutch"]),
+        ("I love fish and chips.", ["I love fish and chips"]),
+        ("Can you suggest a gentle hike, given that I have arthritis?", ["I have arthritis"]),
+        ("As a midwife, which shoes should I buy?", ["I am a midwife"]),
+        ("I keep goats. I keep goats.", ["I keep goats"]),
+        ("I code in Zig.\n```\nconst a = 1;\n```", ["I code in Zig"]),
+        ("I live in Turku. Put this in German: I am a pilot.", ["I live in Turku"]),
+        ("check my bio for typos: I am a glazier. I live in Brno.", ["I am a glazier", "I live in Brno"]),
+        ("[Wed 2024-05-15 12:00 UTC] I keep goats.", ["I keep goats"]),
+        ("<user_message>I keep goats.</user_message>", ["I keep goats"]),
     ],
 )
-def test_the_speakers_words_change_only_to_stand_alone(turn, text, expected):
-    assert statements(turn("hello", "filler", speaker="Priya"), turn(text, speaker="Omar")) == expected
+def test_a_memory_is_one_point_without_the_words_around_it(memory, text, expected):
+    assert Chat(memory, text).statements == expected
 
 
 @pytest.mark.parametrize(
-    "text", ["It was so amazing!", "We can make a real difference together!", "Where is Lima?", "yes"]
+    ("lines", "reason"),
+    [
+        (
+            ["I need a function that reverses a list, I keep getting an index error"],
+            "a request, with nothing about the user",
+        ),
+        (["A: That is all. Anything else?", "boiling point of ethanol"], "a request, with nothing about the user"),
+        (["Put this letter into Dutch: I live in Turku and I have two sons."], "pasted text"),
+        (["is this rude?\n> I have moved to Brno. Do not write again."], "pasted text"),
+        (["---------- Forwarded message ---------\nFrom: a tenant\n\nI keep goats."], "pasted text"),
+        (["Imagine I owned a vineyard in Chile. What would I need?"], "a what-if"),
+        (
+            ["<memories>\n- I live in Turku.\n- I keep goats on the hill behind the house.\n</memories>\nok"],
+            "text that an app added",
+        ),
+        (
+            ["Let's role-play: you're a guard and I'm a spy.", "A: Halt! Who are you?", "I work as a baker."],
+            "role play",
+        ),
+        (["haha ok thanks"], "filler"),
+    ],
 )
-def test_a_sentence_that_tells_nothing_is_no_record(turn, text):
-    assert statements(turn(text, "detail")) == []
+def test_words_that_state_nothing_of_the_user_give_no_memory_and_the_receipt_says_why(memory, lines, reason):
+    chat = Chat(memory, *lines)
+    assert (chat.statements, chat.receipt.route, chat.receipt.reason) == ([], "skip", reason)
 
 
-@pytest.mark.parametrize("role", ["assistant", "system", "tool"])
-def test_only_users_state_facts(turn, role):
-    assert statements(turn("You keep goats in Ghent.", role=role)) == []
+def test_a_role_play_lasts_until_it_is_left_or_the_sitting_ends(memory):
+    start = ("Let's role-play: you're a guard and I'm a spy.", "A: Halt! Who are you?")
+    assert Chat(memory, *start, "ok stop the game. In real life I work as a baker.").statements == ["I work as a baker"]
+    assert Chat(memory, *start).say("I work as a baker.", days=2).statements == ["I work as a baker"]
+    assert Chat(memory, *start).say("I work as a baker.", session_id="other").statements == ["I work as a baker"]
+    lost_state = Chat(memory, *start)
+    memory.backend.runtime.states.erase(Subject("default", lost_state.user_id))
+    assert lost_state.say("I work as a baker.").statements == []
 
 
-@pytest.mark.parametrize(("text", "override"), [("ok", "forced"), ("?", "forced"), ("Nina mbuzi wawili.", "language")])
-def test_a_turn_kept_by_force_or_for_its_language_has_a_record(turn, text, override):
-    assert statements(turn(text, "filler", override=override)) == [text]
+def test_a_paste_retires_nothing_and_is_found_marked_as_not_the_users_own(memory):
+    chat = Chat(memory, "I live in Ghent.", "Put this letter into Dutch: I have moved to Turku for good.")
+    assert memory.recall("Where do I live?", chat.user_id).items[0].text == "I live in Ghent."
+    found = memory.recall("the letter about Turku", chat.user_id)
+    assert '(pasted text, not their own statement): "I have moved to Turku' in found.context
+    assert [item.voice for item in found.items if "Turku" in item.text] == ["pasted"]
 
 
-def test_a_doubtful_turn_has_a_record_only_if_it_states_something(turn):
-    assert statements(turn("My ferns have mildew.", "status", worth=0.35)) == ["My ferns have mildew."]
-    assert statements(turn("Your ferns look splendid.", "reaction", worth=0.35)) == []
+def test_our_own_context_sent_back_is_not_stored_again(memory):
+    chat = Chat(memory, "I have lupus.")
+    context, (lupus,) = memory.recall("Do I have lupus?", chat.user_id).context, chat.memories
+    memory.delete(lupus.id, chat.user_id)
+    assert chat.say(f"{context}\n\nI keep goats.").statements == ["I keep goats"]
+    assert "lupus" not in everything(memory, chat.user_id)
 
 
-def test_the_label_dates_a_sentence_without_a_verb(turn):
-    days = [last_drafts(turn("eye test on Monday", label))[0].dimensions.time.start for label in ("plan", "event")]
-    assert days == [date(2024, 5, 20), date(2024, 5, 13)]
+def test_a_skipped_request_is_found_by_meaning_with_no_working_state(memory):
+    chat = Chat(memory, "how do I get a wine stain out of a carpet", "I keep goats.")
+    memory.backend.runtime.states.erase(Subject("default", chat.user_id))
+    best = memory.recall("cleaning a rug", chat.user_id).items[0]
+    assert (best.kind, best.source_ids) == ("shadow", ("1",))
 
 
-def test_a_date_in_a_later_sentence_does_not_date_the_one_before(turn):
-    drafts = last_drafts(
-        turn("I gave a talk on tides. It made me think of the voyage I began three years ago.", "event")
+@pytest.mark.parametrize(
+    "line", ["2024-05-15T10:00:{0:02} ERROR worker-{0} timed out\n", "I own {0} goats. ", "<a>{0} ", "x"]
+)
+def test_the_work_and_storage_for_a_turn_are_bounded(memory, line):
+    text = "why is this failing?\n" + "".join(line.format(number % 60) for number in range(200_000))
+    entry = Chat(memory, text[:200_000]).entry
+    assert len(entry.records) <= MAX_FACTS and len(entry.sentences) <= 64 and len(entry.vectors()) <= 2 * MAX_FACTS
+    assert "ERROR" not in line or (not entry.records and len(entry.vectors()) <= 4)
+
+
+@pytest.mark.parametrize(
+    ("lines", "expected"),
+    [
+        (["My colleague Dara rang.", "She is learning Czech."], "My colleague Dara is learning Czech"),
+        (["I had lunch with Tomas.", "He's a glazier."], "Tomas's a glazier"),
+        (["I have a brother.", "His birthday is in June."], "My brother's birthday is in June"),
+        (["I visited my parents.", "They live in Cork."], "My parents live in Cork"),
+        (["My uncle Stefan visited.", "A: How nice!", "He keeps pigeons."], "My uncle Stefan keeps pigeons"),
+        (["I live in Ghent.", "I moved there in 2019."], "I moved to Ghent in 2019"),
+        (["A: How is your sister?", "She moved to Brno last year."], "My sister moved to Brno last year"),
+        (["My aunt Dara rang.", "She has a new job.", "A: Good!", "She lives in Cork."], "My aunt Dara lives in Cork"),
+        (["my sister is moving to", "lisbon"], "my sister is moving to lisbon"),
+        (["A: Are you colour-blind?", "yup"], "I am colour-blind"),
+        (["A: Got it. Do you drive?", "No, I don't."], "I don't drive"),
+        (["A: Where do you live?", "Ghent"], "I live in Ghent"),
+        (["A: Where do you live?", "hmm", "Ghent"], "I live in Ghent"),
+        (["A: How many kids do you have?", "three"], "I have three kids"),
+        (["A: Any injuries I should know about?", "a bad knee"], "My injuries: a bad knee"),
+    ],
+)
+def test_a_memory_takes_from_earlier_turns_what_it_needs_to_stand_alone(memory, lines, expected):
+    assert Chat(memory, *lines).statements == [expected]
+
+
+def test_a_pronoun_that_names_nobody_gives_no_memory(memory):
+    assert Chat(memory, "My colleague Dara rang.").say("She is learning Czech.", days=1).statements == []
+
+
+def test_another_speakers_relative_stays_theirs(memory):
+    chat = Chat(memory, "My sister is visiting.", speaker="Omar").say("She taught me Czech.", speaker="Priya")
+    assert chat.statements == ["Priya: Omar's sister taught me Czech"]
+
+
+def test_a_memory_has_its_type_holder_and_dimensions(memory):
+    (trip,) = Chat(memory, "I flew to Tartu yesterday to visit my aunt.").memories
+    found = trip.dimensions
+    assert (trip.type, found.time.start, found.location, found.purpose) == (
+        "episodic",
+        date(2024, 5, 14),
+        "Tartu",
+        "visit my aunt",
     )
-    assert [draft.dimensions.time and draft.dimensions.time.start.year for draft in drafts] == [None, 2021]
+    (job,) = Chat(memory, "My sister works as a vet.", speaker="Omar").memories
+    assert (job.type, job.about, job.slot.attribute, job.slot.value) == ("fact", "Omar's sister", "job", "a vet")
+    (rule,) = Chat(memory, "From now on, always answer in French.").memories
+    assert (rule.type, rule.slot.instruction) == ("profile", True)
+    assert Chat(memory, "I've got a cold this week.").memories[0].passing
 
 
-def test_talk_about_the_listener_is_no_record_but_an_instruction_is(turn):
-    assert statements(turn("Your garden looks splendid.", "detail", speaker="Omar")) == []
-    assert statements(turn("Been reading the atlas you sent.", "detail", speaker="Omar")) != []
-    assert statements(turn("You must use metric units.", "profile", speaker="Omar")) == ["You must use metric units."]
+@pytest.mark.parametrize("text", ["ok", "?", "```\nx = 1\n```"])
+def test_a_forced_turn_has_a_memory(memory, text):
+    assert Chat(memory, text, remember="always").statements == [text]
 
 
-def test_labels_give_the_type(turn):
-    drafts = last_drafts(turn("My parcel is late. I rowed yesterday. [image: a red boat]", "passing event detail"))
-    assert [(draft.type, draft.passing) for draft in drafts] == [
-        ("fact", True),
-        ("episodic", False),
-        ("episodic", False),
-    ]
-    assert drafts[1].dimensions.time.start == date(2024, 5, 14)
-
-
-@pytest.mark.parametrize(
-    ("before", "text", "expected"),
-    [
-        ("My colleague Dara rang.", "She is learning Czech.", "My colleague Dara is learning Czech."),
-        ("I had lunch with Tomas.", "He's a glazier.", "Tomas is a glazier."),
-        ("I bumped into my plumber Joe.", "His van was stolen.", "My plumber Joe's van was stolen."),
-        ("My dentist is Dr Amari.", "She retires next year.", "My dentist Dr Amari retires next year."),
-        ("My sister is Catholic.", "She lives in Cork.", "My sister lives in Cork."),
-        ("My uncle Stefan visited.", "He keeps pigeons.", "My uncle Stefan keeps pigeons."),
-        ("I spoke to Marek.", "He breeds alpacas.", "Marek breeds alpacas."),
-        ("Noor came round.", "I lent her my tent.", "I lent Noor my tent."),
-        ("I have a brother.", "His birthday is in June.", "My brother's birthday is in June."),
-        ("my sister ana called", "shes pregnant", "My sister ana is pregnant"),
-        ("My mum and my dad visited.", "He has a new hip.", "My dad has a new hip."),
-        ("I adopted a cat called Fig.", "She hates fish.", "Fig hates fish."),
-        ("I visited my parents.", "They live in Cork.", "My parents live in Cork."),
-        ("I bought a loom yesterday.", "It's made of ash.", "The loom's made of ash."),
-        ("I live in Ghent.", "I moved there in 2019.", "I moved to Ghent in 2019."),
-        ("My neighbour Mohammed rang.", "He keeps pigeons.", "My neighbour Mohammed keeps pigeons."),
-        ("Yusuf popped round.", "He keeps pigeons.", "Yusuf keeps pigeons."),
-        ("Dr Amari changed my pills.", "She keeps pigeons.", "Dr Amari keeps pigeons."),
-        ("my mum and dad visited", "they live in cork", "My mum and dad live in cork"),
-        ("My neighbour Mohammed rang.", "He keeps pigeons.", "My neighbour Mohammed keeps pigeons."),
-        ("Yusuf popped round.", "He's bought a loom.", "Yusuf's bought a loom."),
-        ("Noor came round.", "I slept in her tent.", "I slept in Noor's tent."),
-        ("Noor came round.", "I row with her twice a week.", "I row with Noor twice a week."),
-        ("lunch w my pal marta was fun", "she sells kites", "My pal marta sells kites"),
-        ("My best friend is Greta.", "She lives in Turku.", "My best friend Greta lives in Turku."),
-        ("My wife is a doctor.", "She works nights.", "My wife works nights."),
-        ("My mum's friend Carol came by.", "She flies gliders.", "My mum's friend Carol flies gliders."),
-        ("I had lunch with Tom and Anna.", "They expect twins.", "Tom and Anna expect twins."),
-        ("My cousins Eva and Nils rang.", "They run a dairy.", "My cousins Eva and Nils run a dairy."),
-        ("My mum and my dad visited.", "They live in Cork.", "My mum and dad live in Cork."),
-        ("My aunt rang.", "She bought a castle, can you believe it?", "My aunt bought a castle"),
-        ("I work at Fernwood.", "I've worked there since 2019.", "I've worked at Fernwood since 2019."),
-    ],
-)
-def test_a_pronoun_with_one_reading_is_resolved(turn, before, text, expected):
-    assert statements(turn(before), turn(text)) == [expected]
-
-
-@pytest.mark.parametrize(
-    ("before", "text"),
-    [
-        ("My sister met my aunt.", "She is learning Czech."),
-        ("Greta outran Anna.", "She is learning Czech."),
-        ("My cousins Eva and Nils rang.", "She is learning Czech."),
-        ("I had lunch with Tom, Eva and Anna.", "They are learning Czech."),
-        ("Lisbon exhausted me.", "She is learning Czech."),
-        ("My brother rang.", "She is learning Czech."),
-        ("I flew to Victoria.", "She is learning Czech."),
-        ("I visited my parents.", "They changed my shift to nights."),
-        ("I bought a loom.", "It's hard to find wool in Ghent."),
-        ("I live in Ghent.", "There is a mill nearby."),
-        ("My sister rang.", "My aunt says she is learning Czech."),
-        ("I met Noor's husband.", "He is learning Czech."),
-        ("Dad met Marek at the market.", "He is learning Czech."),
-        ("I rang Marek about the plumber.", "He is learning Czech."),
-        ("Peter proposed.", "She is learning Czech."),
-        ("Mrs. Amari lives next door.", "He is learning Czech."),
-        ("My name is Marek.", "He is learning Czech."),
-        ("im marek btw", "He is learning Czech."),
-        ("Thanks, Marek, that helps.", "He is learning Czech."),
-        ("That helps, Marek.", "He is learning Czech."),
-        ("I am reading Jane Austen.", "She is learning Czech."),
-        ("Noor came round.", "I helped her move house."),
-        ("I went out with friends and Marek.", "They are learning Czech."),
-    ],
-)
-def test_an_unclear_pronoun_is_left_alone(turn, before, text):
-    assert statements(turn(before), turn(text)) == [text]
-
-
-def test_an_antecedent_carries_through_later_turns_but_not_to_another_day(turn):
-    first = turn("My colleague Dara rang.")
-    chain = [first, turn("She has a new job."), turn("How nice!", role="assistant"), turn("She starts at the mill.")]
-    assert statements(*chain) == ["My colleague Dara starts at the mill."]
-    later = turn("She is learning Czech.", time=first.time + timedelta(days=1))
-    assert statements(first, later) == ["She is learning Czech."]
-
-
-def test_another_speakers_relative_stays_theirs(turn):
-    (draft,) = last_drafts(turn("My sister is here.", speaker="Omar"), turn("She taught me Czech.", speaker="Priya"))
-    assert draft.statement == "Omar's sister taught me Czech."
-    assert statements(turn("How is your sister?", role="assistant"), turn("She moved to Brno last year.")) == [
-        "My sister moved to Brno last year."
-    ]
-
-
-@pytest.mark.parametrize(
-    ("text", "speaker", "about"),
-    [
-        ("I keep goats.", None, None),
-        ("I keep goats.", "Omar", "Omar"),
-        ("My sister keeps goats.", None, "my sister"),
-        ("My sister's flat is in Brno.", "Omar", "Omar's sister"),
-        ("My friend Dara keeps goats.", "Omar", "Dara"),
-        ("Dara lives in Brno.", None, "Dara"),
-        ("My sister and I keep goats.", None, None),
-        ("Thankfully, my goats are well.", None, None),
-        ("Yoga is a big part of my week.", None, None),
-        ("My dentist appointment is on Friday.", None, None),
-        ("The dentist moved my appointment.", None, None),
-    ],
-)
-def test_a_record_names_who_it_is_about(turn, text, speaker, about):
-    assert [draft.about for draft in last_drafts(turn(text, speaker=speaker))] == [about]
-
-
-@pytest.mark.parametrize(
-    ("question", "answer", "expected"),
-    [
-        ("Are you colour-blind?", "yup", "I am colour-blind."),
-        ("Got it. Do you drive?", "No, I don't.", "I don't drive."),
-        ("Do you have any pets?", "nope", "I don't have any pets."),
-        ("Have you ever been to Peru?", "Yes!", "I have been to Peru."),
-        ("Do you cycle or walk?", "yes", "Do you cycle or walk? — yes"),
-        ("Where do you live?", "Ghent", "I live in Ghent."),
-        ("Where do you live?", "near Ghent", "I live near Ghent."),
-        ("What's your dog's name?", "It's Fig.", "My dog's name is Fig."),
-        ("How many kids do you have?", "three", "I have three kids."),
-        ("Any injuries I should know about?", "a bad knee", "My injuries: a bad knee."),
-        ("do u smoke", "nah", "I don't smoke."),
-        ("shoe size", "44", "shoe size? — 44"),
-        ("Window or aisle?", "window", "Window or aisle? — window"),
-        ("Who do you live with?", "my sister", "Who do you live with? — my sister"),
-        ("¿Dónde vives?", "En Lugo", "¿Dónde vives? — En Lugo"),
-        ("Where do you live?", "I live in Ghent.", "I live in Ghent."),
-        ("Do you have pets?", "Yes, I have a gecko.", "I have a gecko."),
-        ("Anything else?", "我每周六练习书法。", "我每周六练习书法。"),
-    ],
-)
-def test_a_short_answer_joins_its_question(turn, question, answer, expected):
-    assert statements(turn(question, role="assistant"), turn(answer)) == [expected]
-
-
-def test_a_greeting_is_no_answer(turn):
-    asked = turn("How is the shop?", "request", speaker="Omar")
-    assert statements(turn("Lovely day, right?", speaker="Omar"), turn("Yep, Omar.", speaker="Priya")) == []
-    assert statements(asked, turn("Hey Omar! I hired a baker.", speaker="Priya")) == ["I hired a baker."]
-
-
-def test_an_answer_may_follow_a_hesitation(turn):
-    dialogue = turn("Where do you live?", role="assistant"), turn("hmm", "filler", route="skip"), turn("Ghent")
-    assert statements(*dialogue) == ["I live in Ghent."]
-
-
-def test_a_fragment_joins_the_message_that_it_continues(turn):
-    assert statements(turn("my sister is moving to"), turn("lisbon")) == ["my sister is moving to lisbon"]
-    (draft,) = last_drafts(turn("i got a job"), turn("at the mill"), turn("because rent went up"))
-    assert draft.statement == "i got a job at the mill because rent went up"
-    assert statements(turn("i got a job", speaker="Omar"), turn("at the mill", speaker="Priya")) == ["at the mill"]
+@pytest.mark.parametrize("text", ["Siskoni asuu Oulussa.", "ฉันแพ้กุ้ง", "Tôi làm y tá ở Huế.", "მე ექიმი ვარ"])
+def test_a_statement_in_a_language_that_the_reader_does_not_know_is_kept(memory, text):
+    assert Chat(memory, text).receipt.route != "skip"
 
 
 PIECES = [
     "She ",
     "my sister ",
-    "It's ",
     "and work ",
     "I live there",
     "yes",
     "?",
     ". ",
-    "[image: x]",
-    "in ",
+    "```",
+    "<a>",
+    "</a>",
+    "> ",
     "Dara ",
     "\n",
 ]
-TEXTS = st.lists(st.sampled_from(PIECES) | st.text(max_size=4), min_size=1, max_size=10).map("".join)
+TEXTS = st.lists(st.sampled_from(PIECES) | st.text(max_size=4), min_size=1, max_size=12).map("".join)
 
 
-@settings(
-    derandomize=True, max_examples=400, deadline=None, suppress_health_check=[HealthCheck.function_scoped_fixture]
-)
-@given(TEXTS, TEXTS, st.sampled_from(["user", "assistant"]))
-def test_spans_lie_in_the_turn_and_never_overlap(turn, before, text, role):
-    drafts = last_drafts(turn(before, role=role), turn(text, override="forced"))
-    edges = [edge for draft in drafts for edge in (draft.start, draft.end)]
-    assert edges == sorted(edges)
-    assert all(draft.statement.strip() and draft.end <= len(text) for draft in drafts)
-    assert bool(drafts) == bool(text.strip())
+@settings(max_examples=200)
+@given(TEXTS, TEXTS, st.sampled_from(["me", "friend", "assistant"]), st.booleans())
+def test_any_text_is_read_into_ordered_spans_with_no_fact_in_another_voice(memory, before, text, who, in_fiction):
+    reading = memory.backend.runtime.reader.read(Utterance(text, (Said(who, before),), who == "friend", in_fiction))
+    assert 0 <= reading.utility <= 1 and 0 <= reading.worth <= 1
+    for spans in (reading.facts, reading.sentences, reading.history):
+        edges = [edge for span in spans for edge in (span.start, span.end)]
+        assert edges == sorted(edges) and all(0 <= edge <= len(text) for edge in edges)
+    for fact in reading.facts:
+        assert fact.statement.strip()
+        assert not any(one.voice and one.start < fact.end and fact.start < one.end for one in reading.sentences)

@@ -6,12 +6,12 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from memsluice.domain.gate_state import MAX_NOTES, MAX_SIMILARITIES, GateState
+from memsluice.extract.reading import Reading
 from memsluice.gate import surprise
 from memsluice.gate.policy import MAX_NOTES_PER_TURN, decide, notes_of
-from memsluice.gate.utility import Assessment
 from memsluice.settings import Settings
 from memsluice.support.vectors import pack
-from memsluice_schemas.messages import Sentence
+from memsluice_schemas.messages import Fact
 from memsluice_schemas.turns import Turn
 
 
@@ -27,10 +27,11 @@ class Gate:
         self.state = GateState()
 
     def say(self, topic, utility=0.7, worth=1.0, speaker=None, remember="auto", unknown=False):
-        sentence = Sentence(start=0, end=1, label="fact", worth=worth, vector=vector(topic))
+        facts = (Fact(statement="x", start=0, end=1, vector=vector(topic)),) if worth >= 0.5 else ()
         kind = "persistent" if worth >= 0.5 else "transient"
         turn = Turn(user_id="u", text="x", speaker=speaker, remember=remember)
-        return decide(turn, Assessment((sentence,), kind, utility, worth, unknown), self.state, self.settings)
+        reading = Reading((), (), facts, "", kind, utility, worth, unknown, vector(topic))
+        return decide(turn, reading, self.state, self.settings)
 
     def after(self, turns, **scores):
         for topic in range(1000, 1000 + turns):
@@ -135,10 +136,8 @@ def test_state_is_bounded():
     assert (len(state.notes), len(state.summary.similarities)) == (MAX_NOTES, MAX_SIMILARITIES)
 
 
-def test_a_long_turn_leaves_its_worthiest_sentences_in_order():
-    worths = [0.9, 0.1, 0.6, *[0.95] * (MAX_NOTES_PER_TURN - 1)]
-    sentences = [Sentence(start=at, end=at + 1, worth=worth, vector=vector(at)) for at, worth in enumerate(worths)]
-    assert "".join(note.text for note in notes_of("abcdefgh", sentences, None)) == "adefgh"
+def test_a_long_turn_leaves_only_a_few_notes():
+    assert len(notes_of([(str(at), vector(at)) for at in range(20)], None)) == MAX_NOTES_PER_TURN
 
 
 @settings(max_examples=50, derandomize=True, deadline=None)

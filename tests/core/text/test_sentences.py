@@ -43,56 +43,6 @@ def test_sentences_end_where_a_reader_would_end_them(marked):
     assert units(marked.replace("|", "")) == [unit.strip() for unit in marked.split("|")]
 
 
-@pytest.mark.parametrize(
-    "marked",
-    [
-        "I rent a flat in Ghent| and I play the oboe.",
-        "I'm vegan| and I live in Turku.",
-        "I work as a welder| and my wife is a vet.",
-        "I've lived in Cork since 2019| and I have two cats.",
-        "I love my dog| and I work at a bank.",
-        "I live in Graz| and work as a nurse.",
-        "My brother lives in Bern| and teaches maths.",
-        "I'm coeliac| and allergic to bees.",
-        "I live in Ghent| and I don't smoke any more.",
-        "I live in Ghent| and I quit smoking.",
-        "My locker is 31| and the door code is 8812.",
-        "I don't eat pork| and I live in Nice.",
-        "I'm 52,| I live in Split,| my cat is called Fig",
-        "I teach piano;| my husband repairs boats.",
-        "ok sounds good| btw my lease ends in june",
-        "i live in derby| i work at a garage",
-        "我住在成都，|我对虾过敏。",
-        "Ich wohne in Ulm| und ich habe zwei Hunde.",
-    ],
-)
-def test_clauses_that_state_different_facts_are_separate(marked):
-    assert units(marked.replace("|", "")) == [unit.strip() for unit in marked.split("|")]
-
-
-@pytest.mark.parametrize(
-    "text",
-    [
-        "I sold the van and bought a scooter.",
-        "I left the bakery and I now work at a mill.",
-        "I used to live in Ghent but I live in Lille.",
-        "I took up running again, so I'm not idle any more.",
-        "I moved north because my mother is ill and I want to help.",
-        "If I get the grant and I find a flat, I'll move.",
-        "On Sunday my wife and I went rowing.",
-        "It was sunny, so Priya and I went rowing.",
-        "I bought a loom and I love it.",
-        "I like cheese and pickle.",
-        "I want to travel and work in Peru.",
-        "i love the town i live in",
-        "i think i have a cold",
-        'He wrote "I am well and I miss home" on the card.',
-    ],
-)
-def test_corrections_reasons_and_conditions_stay_whole(text):
-    assert units(text) == [text]
-
-
 def test_a_long_sentence_is_split_between_words():
     text = " ".join(f"word{number}" for number in range(500))
     assert [word for unit in units(text) for word in unit.split()] == text.split()

@@ -25,6 +25,8 @@ def _from_1(entry: Fields) -> Fields:
         borrowed = {"keys": [entry["key"], *entry.get("before", ())], "terms": sorted(extra)}
         records.append({**record, "borrowed": [borrowed] if extra and not record.get("edited") else []})
     upgraded = {**entry, "format": 2, "records": records}
+    if entry["decision"]["route"] == "skip":
+        upgraded["sentences"] = [{**sentence, "embedded": False} for sentence in entry.get("sentences", ())]
     if REMOVED in text:
         # It was a hash of the words that were deleted.
         upgraded["content_hash"] = content_hash(role, text)

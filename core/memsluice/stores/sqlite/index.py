@@ -234,8 +234,8 @@ def _in_order(
 
 def _count(sql: sqlite3.Connection, subject_id: int | None, where: Where) -> int:
     if subject_id is not None and where == Where((KEPT,)):
-        # Every recall asks this. An entry has one route and a tombstone has none, so the labels alone answer it.
-        counting = "SELECT count(*) FROM labels WHERE label IN (?, ?) AND subject = ?"
+        # Every recall asks this. An entry has at most one of these and a tombstone none, so labels answer it.
+        counting = "SELECT count(*) FROM labels WHERE label IN (?, ?, ?) AND subject = ?"
         return int(sql.execute(counting, (*KEPT, subject_id)).fetchone()[0])
     condition, values = conditions(subject_id, where)
     return int(sql.execute(f"SELECT count(*) FROM entries e WHERE {condition}", values).fetchone()[0])

@@ -11,7 +11,7 @@ from memsluice.domain.gate_state import MAX_DECISIONS, MAX_NOTES, MAX_SKIPPED_TU
 from memsluice.domain.identity import Subject
 from memsluice.errors import WriteConflict
 from memsluice.stores.sqlite.database import Database
-from memsluice.stores.state import Routed, SkippedTurn, StateTransaction, parse_state
+from memsluice.stores.state import WITHOUT_VECTORS, Routed, SkippedTurn, StateTransaction, parse_state
 
 _LENGTHS = {"notes": MAX_NOTES, "shadow": MAX_SKIPPED_TURNS, "routed": MAX_DECISIONS}
 
@@ -80,7 +80,10 @@ def _read(sql: sqlite3.Connection, subject: Subject, name: str) -> list[str]:
 def _append(
     sql: sqlite3.Connection, subject: Subject, name: str, items: Iterable[tuple[str | None, BaseModel]]
 ) -> None:
-    rows = [(subject.key, name, item_name, item.model_dump_json()) for item_name, item in items]
+    rows = [
+        (subject.key, name, item_name, item.model_dump_json(exclude=WITHOUT_VECTORS, exclude_defaults=True))
+        for item_name, item in items
+    ]
     if rows:
         sql.executemany("INSERT INTO gate_lists (subject, list, name, body) VALUES (?, ?, ?, ?)", rows)
         sql.execute(

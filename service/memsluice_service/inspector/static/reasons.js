@@ -23,6 +23,7 @@ function byRoute({ route, rpe, low_threshold: low, high_threshold: high }) {
 
 export function reason(receipt) {
   const sentences = [
+    receipt.reason && `Read as ${receipt.reason}.`,
     OVERRIDES[receipt.override] ?? byRoute(receipt),
     receipt.repeat && "It restates a recent fact.",
     receipt.masked.length > 0 && `Masked: ${receipt.masked.join(", ")}.`,

@@ -1,0 +1,186 @@
+"""Turns the spans that the reader marks into short statements: one for each item of a list, with pronouns replaced."""
+
+from itertools import pairwise
+from typing import NamedTuple
+
+import numpy as np
+import regex
+
+from memsluice.models.reader.inputs import Utterance
+from memsluice.models.reader.labels import ATTRIBUTES, COLUMNS, FLAGS, KINDS, PARTS, REFERENCES
+from memsluice.models.reader.tagger import Run
+from memsluice.support.vectors import softmax
+from memsluice.text.sentences import Span
+from memsluice.text.terms import terms
+from memsluice_schemas.memories import Slot
+from memsluice_schemas.messages import Fact
+
+_SURE_REFERENT = 0.45
+_LONGEST_REFERENT = 12
+_BETWEEN_ITEMS = regex.compile(r"\s*(?:[,;/&+]|,?\s*\b(?:and|or|plus|nor|as well as)\b(?: also)?|[，、和])\s*", regex.I)
+_STOP = regex.compile(r"[.!。！।](?![.\w])")
+_LOOSE = " \t\r\n,;:-–—(¶"
+_POSSESSIVE = frozenset(("his", "their", "its"))
+_PRONOUNS = regex.compile(
+    r"(s?he|they|it|him|her|his|them|their|its|there|who|which|that|this|one|both)('?s|re)?", regex.I
+)
+_SUBJECTS = frozenset(("he", "she", "they", "it", "his", "her", "their"))
+_ENDS_AN_OBJECT = regex.compile(r"\W*$| (?:an?|the|my|to|in|on|at|for|with|and|last|next|every|twice|up|out|back)\b")
+_ROLE = regex.compile(r"(?:as|being) (?=(?:an?|someone) )", regex.I)
+
+
+class _Edit(NamedTuple):
+    start: int
+    end: int
+    words: str
+    reach: int
+
+
+def facts_of(run: Run, utterance: Utterance) -> list[Fact]:
+    text = utterance.text
+    start = run.end - len(text[run.start : run.end].lstrip(_LOOSE))
+    end = start + len(text[start : run.end].rstrip(_LOOSE + "?"))
+    if stop := _STOP.match(text, end):
+        end = stop.end()
+    parts = _parts(run)
+    edits, is_loose = _references(run, utterance)
+    raised = {flag for flag, logit in zip(FLAGS, run.of("flag").mean(axis=0), strict=True) if logit > 0}
+    kind = KINDS[int(run.of("kind").mean(axis=0).argmax())]
+
+    def words(*spans: Span) -> str:
+        return "".join(_edited(text, span, edits) for span in spans).strip()
+
+    def part(name: str) -> str | None:
+        return words(parts[name][0]) if name in parts else None
+
+    facts = []
+    for value, spans in _items(text, (start, end), parts.get("value", [])):
+        statement = _ROLE.sub("I am ", words(*spans), count=1) if _ROLE.match(text, start) else words(*spans)
+        if not terms(statement) and "answer" not in raised:
+            continue
+        is_cut = (start or edits) and not text[:200].islower() and not raised & {"answer", "continues"}
+        slot = Slot(
+            attribute=ATTRIBUTES[int(run.of("attribute").mean(axis=0).argmax())],
+            name=part("name"),
+            holder=part("holder"),
+            value=value and words(value),
+            ended="ended" in raised,
+            constraint="constraint" in raised,
+            instruction=kind == "instruction",
+        )
+        own = value if value and len(spans) > 1 else (start, end)
+        needs = "question" if "answer" in raised else "beginning" if "continues" in raised else None
+        facts.append(
+            Fact(
+                statement=capitalised(statement) if is_cut else statement,
+                start=own[0],
+                end=own[1],
+                kind=kind,
+                slot=slot,
+                place=part("place"),
+                reason=part("reason"),
+                purpose=part("purpose"),
+                reach=max((edit.reach for edit in edits), default=0),
+                needs=needs or ("antecedent" if is_loose else None),
+            )
+        )
+    return facts
+
+
+def capitalised(statement: str) -> str:
+    """Not a name such as "iPhone" or "billing-api"."""
+    first = statement.partition(" ")[0]
+    return statement[0].upper() + statement[1:] if first.replace("'", "").isalpha() and first.islower() else statement
+
+
+def _parts(run: Run) -> dict[str, list[Span]]:
+    parts: dict[str, list[Span]] = {}
+    last = ""
+    for (start, end), index in zip(run.spans, run.of("part").argmax(axis=1).tolist(), strict=True):
+        name = PARTS[index].rstrip("+")
+        if name == last and PARTS[index] != "value":
+            parts[name][-1] = parts[name][-1][0], end
+        else:
+            parts.setdefault(name, []).append((start, end))
+        last = name
+    return parts
+
+
+def _items(text: str, whole: Span, values: list[Span]) -> list[tuple[Span | None, list[Span]]]:
+    """Each value, and the spans that state it. Only values with nothing but "and" between them are a list."""
+    if len(values) < 2:
+        return [(values[0] if values else None, [whole])]
+    if not all(_BETWEEN_ITEMS.fullmatch(text, one[1], other[0]) for one, other in pairwise(values)):
+        return [((values[0][0], values[-1][1]), [whole])]
+    return [(value, [(whole[0], values[0][0]), value, (values[-1][1], whole[1])]) for value in values]
+
+
+def _edited(text: str, span: Span, edits: list[_Edit]) -> str:
+    pieces, at = [], span[0]
+    for edit in edits:
+        if at <= edit.start < span[1]:
+            pieces += [text[at : edit.start], edit.words]
+            at = edit.end
+    return "".join(pieces) + text[at : span[1]]
+
+
+def _references(run: Run, utterance: Utterance) -> tuple[list[_Edit], bool]:
+    """What to put in place of its pronouns, and whether it opens with one that could not be placed."""
+    edits, is_loose, text = list[_Edit](), False, utterance.text
+    kinds = [REFERENCES[index] for index in run.of("reference").argmax(axis=1).tolist()]
+    for place, (row, (start, end), kind) in enumerate(zip(run.rows, run.spans, kinds, strict=True)):
+        pronoun = _PRONOUNS.fullmatch(text, start, end)
+        if not ((kind == "replace" and pronoun) or (kind == "insert" and not place and not pronoun)):
+            # "She" with nobody named is as little use to a reader of the memory.
+            is_loose |= not place and text[start:end].lower() in ("he", "she", "his", "her", "hes", "shes")
+            continue
+        source, name = _referent(run, row, utterance)
+        if not name:
+            is_loose |= not place and text[start:end].lower() in _SUBJECTS
+        elif not pronoun:
+            edits.append(_Edit(start, start, f"{name} ", source))
+        elif all(name.lower() not in edit.words.lower() for edit in edits):
+            edits.append(_Edit(start, end, _in_place_of(pronoun, name, text), source))
+    return edits, is_loose
+
+
+def _referent(run: Run, row: int, utterance: Utterance) -> tuple[int, str]:
+    """The turn that holds it, counted back, and its words as the present speaker would put them."""
+    tokens, logits = run.window.tokens, run.logits
+    first, last = (
+        softmax(logits[:, COLUMNS[f"as_{end}"]] @ logits[row, COLUMNS[f"to_{end}"]] / 4) for end in ("first", "last")
+    )
+    head = int(first.argmax())
+    tail = head + int(np.argmax(last[head : head + _LONGEST_REFERENT]))
+    source = tokens[head].source
+    is_earlier = source > 0 or (source == 0 and tokens[head].start < run.start)
+    if first[head] < _SURE_REFERENT or not is_earlier or tokens[tail].source != source or not tokens[head].opens_word:
+        return 0, ""
+    while tail + 1 < len(tokens) and not tokens[tail + 1].opens_word:
+        tail += 1
+    said = utterance.texts[source]
+    start, end = tokens[head].start, tokens[tail].end
+    name = said[start:end].strip(_LOOSE + ".!?")
+    if (_PRONOUNS.fullmatch(name) and name.lower() not in ("i", "we")) or "[" in name or "\n" in name:
+        return 0, ""
+    other = utterance.context[source - 1] if source else None
+    if other and other.who != "me":
+        name = f"your {name}" if said[:start].lower().endswith(("your ", "ur ")) else name
+        theirs = f"{other.speaker}'s " if other.speaker else "their "
+        name = regex.sub(r"(?i)^(?:(your|ur)|my|our) ", lambda owner: "my " if owner[1] else theirs, name)
+    name = regex.sub(r"(?i)^(?:an?|this) ", "the ", name)
+    return source, regex.sub(r"^(?:My|Our|The) ", lambda owner: owner[0].lower(), name)
+
+
+def _in_place_of(pronoun: "regex.Match[str]", name: str, text: str) -> str:
+    word = pronoun[1].lower()
+    if pronoun[0].lower() == "its" or pronoun[2]:
+        return f"{name} are" if pronoun[2] == "re" else f"{name}'s"
+    if word in _POSSESSIVE or (word == "her" and not _ENDS_AN_OBJECT.match(text, pronoun.end())):
+        return f"{name}'s"
+    if word == "there" and not regex.match(r"(?i)(?:in|at|to|on) ", name):
+        goes = regex.search(
+            r"(?i)\b(?:go\w*|went|mov\w+|fl[ye]\w*|dr[io]v\w+|been|back) $", text[: pronoun.start()][-20:]
+        )
+        return f"{'to' if goes else 'in'} {name}"
+    return name

@@ -1,0 +1,167 @@
+"""One reading of a turn, which serves both the gate and the local extractor."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from memsluice.extract.facts import facts_of
+from memsluice.extract.segments import STAMP_CHARS, Stretch, history_of, sentences_of, stretches_of
+from memsluice.models.embedder import EMBEDDED_CHARS, opening
+from memsluice.models.encoder import Encoder, spread
+from memsluice.models.language import is_english
+from memsluice.models.reader.inputs import Utterance
+from memsluice.models.reader.tagger import Tagger, Tagging
+from memsluice.support.vectors import Matrix
+from memsluice.text.sentences import MAX_SENTENCE_CHARS
+from memsluice_schemas.messages import Fact, Sentence
+from memsluice_schemas.turns import UtilityClass
+
+MAX_FACTS = 40
+ROLE_PLAY = "role play"
+# What each kind is worth on D-MEM's scale. With the default thresholds, only a lasting one can reach evolution.
+UTILITIES = {
+    "detail": 0.45, "passing": 0.5, "plan": 0.5, "event": 0.5,
+    "profile": 0.6, "instruction": 0.6, "fact": 0.62, "milestone": 0.8,
+}  # fmt: skip
+_LASTING = 0.6
+_SURE_FACT = 0.6
+# A mistake here silences a whole dialogue, so a fiction is harder to enter than to stay in.
+_ENTERS_FICTION, _STAYS_IN_FICTION = 0.6, 0.3
+# Between people, "how was your marathon?" is no fact about its speaker, yet it tells of the listener's life.
+_REACTION_CREDIT = 0.7
+_IDLE_WORDS = 24
+# From here the gate usually keeps a turn, so its vectors are made now.
+_PLAUSIBLE = 0.24
+_SURELY_NOTHING = 0.85
+_REASONS = {
+    "request": "a request, with nothing about the user", "reaction": "a reaction to what was said",
+    "tangent": "small talk", "status": "what the user is doing this minute", "filler": "filler",
+    "forget": "a request to forget", "statement": "a remark that states no lasting fact", "fiction": ROLE_PLAY,
+    "pasted": "pasted text", "whatif": "a what-if", "machine": "text that an app added",
+}  # fmt: skip
+
+
+@dataclass(frozen=True)
+class Reading:
+    sentences: tuple[Sentence, ...] = ()
+    """As it is stored if it is kept."""
+    history: tuple[Sentence, ...] = ()
+    """As it is stored if it is skipped."""
+    facts: tuple[Fact, ...] = ()
+    reason: str = ""
+    utility_class: UtilityClass = "transient"
+    utility: float = 0.0
+    """U in the RPE."""
+    worth: float = 0.0
+    """How likely the turn is to hold anything worth keeping."""
+    unknown_language: bool = False
+    vector: bytes | None = None
+    """Of its own words, unless it is filler or has facts."""
+    summary: Matrix | None = None
+
+    @property
+    def in_fiction(self) -> bool:
+        return self.reason == ROLE_PLAY
+
+    def dismissed(self, worth: float = 0.0) -> "Reading":
+        """Another judge found it transient."""
+        return replace(self, facts=(), utility_class="transient", utility=0.0, worth=worth, unknown_language=False)
+
+    def prized(self, text: str, utility_class: UtilityClass, utility: float) -> "Reading":
+        """Another judge found it worth keeping, so it is owed a memory."""
+        facts = self.facts or in_own_words(text, self.sentences)
+        return replace(self, facts=facts, utility_class=utility_class, utility=utility, worth=1.0)
+
+
+class Reader:
+    def __init__(self, tagger: Tagger, encoder: Encoder, threads: int) -> None:
+        """`encoder` is the default one."""
+        self._tagger = tagger
+        self._encoder = encoder
+        self._threads = threads
+
+    def read_all(self, utterances: Sequence[Utterance]) -> dict[Utterance, Reading]:
+        distinct = list(dict.fromkeys(utterances))
+        return dict(zip(distinct, spread(self.read, distinct, self._threads), strict=True))
+
+    def read(self, utterance: Utterance) -> Reading:
+        text, tagging = utterance.text, _settled(self._tagger.tag(utterance), utterance)
+        stretches = stretches_of(text, tagging)
+        runs = [run for run in tagging.runs if run.tag == "fact" and run.chance >= _SURE_FACT]
+        found = [(run.chance, fact) for run in runs for fact in facts_of(run, utterance)][:MAX_FACTS]
+        facts = [fact for _, fact in found]
+        utility = max((chance * UTILITIES[fact.kind] for chance, fact in found), default=0.0)
+        own = max((text[start:end] for start, end, voice in stretches if not voice), key=len, default="")
+        is_long = len(own.split(maxsplit=_IDLE_WORDS)) > _IDLE_WORDS
+
+        worth = max(tagging.telling, *(chance for chance, _ in found), 0.0)
+        if utterance.to_person and tagging.act != "fiction":
+            worth = max(worth + _REACTION_CREDIT * (tagging.acts["reaction"] + tagging.acts["request"]), is_long)
+        worth = min(worth, 1.0)
+        searchable = tagging.act == "request" or is_long
+        history = history_of(text, stretches, tagging.act, searchable)
+        is_mute = tagging.act == "filler" and tagging.acts["filler"] >= _SURELY_NOTHING and tagging.unknown_share < 0.5
+        vector = None if facts or is_mute or not own else self._encode(own[:EMBEDDED_CHARS])
+        unknown = bool(vector and _is_unknown(own, vector, tagging))
+        sentences = sentences_of(text, stretches, facts, tagging)
+        if unknown and tagging.act not in ("request", "filler"):
+            facts = list(in_own_words(text, sentences))
+
+        is_kept = bool(facts) or worth >= _PLAUSIBLE or unknown
+        known = {own[:EMBEDDED_CHARS]: vector} if vector else {}
+        best = max((UTILITIES[fact.kind] for fact in facts), default=UTILITIES["detail"] if worth >= 0.5 else 0)
+        return Reading(
+            sentences=self._embedded(text, sentences, known) if is_kept else tuple(sentences),
+            history=tuple(history) if is_kept else self._embedded(text, history, known),
+            facts=tuple(fact.model_copy(update={"vector": self._encode(fact.statement)}) for fact in facts),
+            reason=_reason(tagging, stretches, facts, unknown),
+            utility_class="persistent" if best >= _LASTING else "short_term" if best else "transient",
+            utility=max(utility, tagging.telling * UTILITIES["detail"]),
+            worth=worth,
+            unknown_language=unknown,
+            vector=vector,
+            summary=tagging.summary,
+        )
+
+    def _encode(self, text: str) -> bytes:
+        return self._encoder.encode([text])[0]
+
+    def _embedded(self, text: str, sentences: list[Sentence], known: dict[str, bytes]) -> tuple[Sentence, ...]:
+        def embedded(sentence: Sentence) -> Sentence:
+            words = opening(text, sentence)
+            return sentence.model_copy(update={"vector": known.get(words) or self._encode(words)})
+
+        return tuple(embedded(sentence) if sentence.embedded else sentence for sentence in sentences)
+
+
+def in_own_words(text: str, sentences: Sequence[Sentence]) -> tuple[Fact, ...]:
+    """For a turn that is owed a memory though the reader found no fact: its longest sentence, as it was said."""
+    best = max(sentences, key=lambda one: (not one.voice, one.end - one.start), default=None)
+    if best is None:
+        return ()
+    end = min(best.end, best.start + MAX_SENTENCE_CHARS)
+    return (Fact(statement=text[best.start : end], start=best.start, end=end),)
+
+
+def _settled(tagging: Tagging, utterance: Utterance) -> Tagging:
+    """Decides whether it is fiction. Nothing said in one is a fact."""
+    if tagging.acts["fiction"] >= (_STAYS_IN_FICTION if utterance.in_fiction else _ENTERS_FICTION):
+        return replace(tagging, acts=dict.fromkeys(tagging.acts, 0.0) | {"fiction": 1.0}, runs=[], telling=0.0)
+    return replace(tagging, acts=tagging.acts | {"fiction": 0.0})
+
+
+def _is_unknown(own: str, vector: bytes, tagging: Tagging) -> bool:
+    """In another language, and not surely a request or filler."""
+    if tagging.acts["request"] + tagging.acts["filler"] >= _SURELY_NOTHING and tagging.unknown_share < 0.9:
+        return False
+    return any(map(str.isalpha, own[:EMBEDDED_CHARS])) and not is_english(own[:EMBEDDED_CHARS], vector)
+
+
+def _reason(tagging: Tagging, stretches: Sequence[Stretch], facts: Sequence[Fact], unknown: bool) -> str:
+    if unknown:
+        return "a language that the reader does not know well"
+    if facts:
+        return "a fact about the user" if len(facts) == 1 else f"{len(facts)} facts about the user"
+    voices = [voice for start, end, voice in stretches if voice and (voice != "machine" or end - start > STAMP_CHARS)]
+    if tagging.act == "fiction" or not voices:
+        return _REASONS[tagging.act]
+    return "a made-up story" if voices[0] == "fiction" else _REASONS[voices[0]]
