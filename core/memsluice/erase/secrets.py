@@ -12,7 +12,7 @@ from memsluice.erase.masking import masked
 from memsluice.text.secrets import MASKS, Secret, mask, mask_values, masked_kinds
 from memsluice.text.secrets.dialogue import Watch, follow
 
-_WORDED = {"text", "statement", "about", "location", "reason", "purpose", "keywords"}
+_WORDED = {"text", "statement", "about", "location", "reason", "purpose", "keywords", "name", "holder", "value"}
 
 
 def without_secrets(entries: Sequence[Entry]) -> list[Entry]:
@@ -45,8 +45,9 @@ def _with_clean_records(entry: Entry, secrets: list[Secret]) -> Entry:
             return value
         for secret in secrets:
             value = _occurrences(secret).sub(MASKS[secret.kind], value) if secret.value in value else value
-            # A keyword may be only a piece of the secret.
-            value = MASKS[secret.kind] if name == "keywords" and len(value) > 3 and value in secret.value else value
+            # A keyword or a value may hold only a piece of the secret.
+            if name in ("keywords", "value") and any(len(part) > 3 and part in secret.value for part in value.split()):
+                value = MASKS[secret.kind]
         return mask(value)
 
     records = []

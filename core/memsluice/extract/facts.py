@@ -1,5 +1,6 @@
 """Turns the spans that the reader marks into short statements: one for each item of a list, with pronouns replaced."""
 
+from collections.abc import Callable
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -19,6 +20,17 @@ _SURE_REFERENT = 0.45
 _LONGEST_REFERENT = 12
 _BETWEEN_ITEMS = regex.compile(r"\s*(?:[,;/&+]|,?\s*\b(?:and|or|plus|nor|as well as)\b(?: also)?|[，、和])\s*", regex.I)
 _STOP = regex.compile(r"[.!。！।](?![.\w])")
+# The tokenizer splits "5.3.0", "09:30" and "note-taking", and a fact may not end inside one.
+_REST_OF_WORD = regex.compile(r"\p{M}*(?:(?<=[A-Za-z0-9])[.:/_'’-]?[A-Za-z0-9]|(?<=\d),\d{3})*%?")
+_CLOSERS = {"(": ")", "[": "]", "“": "”", '"': '"', "`": "`"}
+_LONGEST_REST = 40
+_OWNED = frozenset(
+    "family partner pet friend vehicle possession allergy condition appointment deadline project job".split()  # noqa: SIM905
+)
+_MINE = regex.compile(r"(?i)(my|our) (?=(\w))")
+_UNCOUNTED = regex.compile(r"(?:two|three|four|five|six|\d+) (?!y|month|week)|.*\b(?:\p{Ll}+[^su' ]s|children)\b")
+_DOUBLED_ARTICLE = regex.compile(r"\b(?:an?|the) (?=(?:an?|the|two|three|four) )")
+_WHOLE = 0.5
 _LOOSE = " \t\r\n,;:-–—(¶"
 _POSSESSIVE = frozenset(("his", "their", "its"))
 _PRONOUNS = regex.compile(
@@ -36,15 +48,18 @@ class _Edit(NamedTuple):
     reach: int
 
 
-def facts_of(run: Run, utterance: Utterance) -> list[Fact]:
+def facts_of(run: Run, utterance: Utterance, wholeness: Callable[[str], float]) -> list[Fact]:
     text = utterance.text
     start = run.end - len(text[run.start : run.end].lstrip(_LOOSE))
-    end = start + len(text[start : run.end].rstrip(_LOOSE + "?"))
+    end = _closed(text, start, start + len(text[start : run.end].rstrip(_LOOSE + "?")))
     if stop := _STOP.match(text, end):
         end = stop.end()
     parts = _parts(run)
     edits, is_loose = _references(run, utterance)
     raised = {flag for flag, logit in zip(FLAGS, run.of("flag").mean(axis=0), strict=True) if logit > 0}
+    attribute = ATTRIBUTES[int(run.of("attribute").mean(axis=0).argmax())]
+    # What was sent as a sentence is as whole as its speaker made it.
+    is_sentence = not text[max(0, start - 3) : start].strip(" .!?\n") and (stop or not text[end : end + 2].strip(" "))
     kind = KINDS[int(run.of("kind").mean(axis=0).argmax())]
 
     def words(*spans: Span) -> str:
@@ -58,9 +73,16 @@ def facts_of(run: Run, utterance: Utterance) -> list[Fact]:
         statement = _ROLE.sub("I am ", words(*spans), count=1) if _ROLE.match(text, start) else words(*spans)
         if not terms(statement) and "answer" not in raised:
             continue
+        statement = _DOUBLED_ARTICLE.sub("", statement) if len(spans) > 1 else statement
+        if not (is_sentence or raised & {"answer", "continues"}) and wholeness(statement) < _WHOLE:
+            owned = _as_owned(statement, attribute)
+            if owned and wholeness(owned) >= _WHOLE:
+                statement = owned
+            elif "constraint" not in raised:
+                continue
         is_cut = (start or edits) and not text[:200].islower() and not raised & {"answer", "continues"}
         slot = Slot(
-            attribute=ATTRIBUTES[int(run.of("attribute").mean(axis=0).argmax())],
+            attribute=attribute,
             name=part("name"),
             holder=part("holder"),
             value=value and words(value),
@@ -85,6 +107,27 @@ def facts_of(run: Run, utterance: Utterance) -> list[Fact]:
             )
         )
     return facts
+
+
+def _closed(text: str, start: int, end: int) -> int:
+    """Moves an end on to that of its word, and of a bracket or quotation that the fact opens."""
+    if rest := _REST_OF_WORD.match(text, end, end + _LONGEST_REST):
+        end = rest.end()
+    for opener, closer in _CLOSERS.items():
+        unclosed = text.count(opener, start, end) - (opener != closer) * text.count(closer, start, end)
+        if unclosed % 2:
+            end = max(end, text.find(closer, end, end + _LONGEST_REST) + 1)
+    return end
+
+
+def _as_owned(phrase: str, attribute: str) -> str | None:
+    """ "my son Theo" says "I have a son Theo"."""
+    if attribute not in _OWNED or not (mine := _MINE.match(phrase)):
+        return None
+    thing = phrase[mine.end() :]
+    is_illness = attribute == "condition" and " " not in thing
+    article = "" if is_illness or _UNCOUNTED.match(thing.partition(",")[0]) else "an " if mine[2] in "aeio8" else "a "
+    return f"{'I' if mine[1].lower() == 'my' else 'We'} have {article}{thing}"
 
 
 def capitalised(statement: str) -> str:

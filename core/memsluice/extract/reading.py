@@ -86,8 +86,8 @@ class Reader:
     def read(self, utterance: Utterance) -> Reading:
         text, tagging = utterance.text, _settled(self._tagger.tag(utterance), utterance)
         stretches = stretches_of(text, tagging)
-        runs = [run for run in tagging.runs if run.tag == "fact" and run.chance >= _SURE_FACT]
-        found = [(run.chance, fact) for run in runs for fact in facts_of(run, utterance)][:MAX_FACTS]
+        runs = [run for run in tagging.runs if run.tag == "fact" and run.chance >= _SURE_FACT][:MAX_FACTS]
+        found = [(run.chance, fact) for run in runs for fact in facts_of(run, utterance, self._tagger.wholeness)][:MAX_FACTS]
         facts = [fact for _, fact in found]
         utility = max((chance * UTILITIES[fact.kind] for chance, fact in found), default=0.0)
         own = max((text[start:end] for start, end, voice in stretches if not voice), key=len, default="")

@@ -19,8 +19,8 @@ ADAPTIVE_RANGE = 1 / 3
 # A missed correction waits for consolidation, and a false alarm costs one evolution, so the bar starts low.
 # Someone who keeps returning to one topic sets off many; the bar then rises until only a few turns clear it.
 CONFLICT_FROM = 0.15
-MAX_CAUTION = 0.7
-CAUTION_STEP = 0.03
+MAX_CAUTION = 0.8
+CAUTION_STEP = 0.1
 CONFLICT_SHARE = 0.04
 
 
@@ -42,11 +42,11 @@ def decide(turn: Turn, reading: Reading, state: GateState, settings: Settings) -
     said = notes or notes_of([(turn.text, reading.vector)], turn.speaker)
     comparison = compare(said, state.notes, seek_conflict=bool(notes) and not paper)
     surprise = observe_surprise(comparison.similarity, summary.similarities, record=useful, notes=len(state.notes))
-    surprise = round(max(surprise, comparison.conflict), 3)
+    corrects = comparison.conflict >= CONFLICT_FROM + summary.conflict_caution
+    surprise = round(max(surprise, comparison.conflict * corrects), 3)
     rpe = round(min(1.0, utility * (surprise + SURPRISE_FLOOR)), 3) if useful else 0.0
 
     by_rpe: Route = "skip" if rpe < low else "construct" if rpe < settings.high_threshold else "evolve"
-    corrects = comparison.conflict >= CONFLICT_FROM + summary.conflict_caution
     route, override = _overrule(by_rpe, turn, reading, corrects, low, summary, settings)
 
     _count(summary, noise=reading.utility_class == "transient", corrects=corrects)

@@ -6,8 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from memsluice.models.reader.inputs import Window
+from memsluice.models.reader.inputs import Window, statement_window
 from memsluice.models.reader.labels import ACTS, ATTRIBUTES, FLAGS, KINDS, PARTS, REFERENCES, TAGS
+from memsluice_lab.reader.cuts import Cut
 from memsluice_lab.reader.markup import PART_OF, Example, Mark
 
 UNKNOWN = -100
@@ -24,14 +25,24 @@ class Targets:
     classes: NDArray[np.int64]
     """The part, reference, kind and attribute, then the first and last token referred to."""
     flags: NDArray[np.float32]
+    """FLAGS, then whether the word closes its fact."""
+    whole: int = UNKNOWN
+
+
+def cut_targets(cut: Cut) -> Targets:
+    window = statement_window(cut.text)
+    return Targets(window, UNKNOWN, *_unknown(len(window.tokens)), int(cut.whole))
+
+
+def _unknown(size: int) -> tuple[NDArray[np.bool_], NDArray[np.int64], NDArray[np.float32]]:
+    flags = np.full((size, len(FLAGS) + 1), UNKNOWN, np.float32)
+    return np.zeros((size, len(TAGS)), bool), np.full((size, 6), UNKNOWN), flags
 
 
 def targets_of(example: Example, window: Window, is_first: bool) -> Targets:
     tokens = window.tokens
     own = [at for at in range(1, window.size + 1) if tokens[at].source == 0 and tokens[at].opens_word]
-    tags = np.zeros((len(tokens), len(TAGS)), bool)
-    classes = np.full((len(tokens), 6), UNKNOWN)
-    flags = np.full((len(tokens), len(FLAGS)), UNKNOWN, np.float32)
+    tags, classes, flags = _unknown(len(tokens))
     tags[own, TAGS.index("fiction" if example.act == "fiction" else "other")] = True
 
     for mark in sorted(example.marks, key=lambda mark: mark.tag != "f"):
@@ -43,7 +54,8 @@ def targets_of(example: Example, window: Window, is_first: bool) -> Targets:
             tags[rows] = np.array(TAGS) == "fact+"
             tags[rows[0]] = np.array(TAGS) == "fact"
             classes[rows, :4] = 0, 0, KINDS.index(kind), ATTRIBUTES.index(attribute)
-            flags[rows] = [flag in raised for flag in FLAGS]
+            flags[rows] = [*(flag in raised for flag in FLAGS), False]
+            flags[rows[-1], -1] = True
         elif mark.tag == "told":
             tags[rows] = np.isin(TAGS, ("fact", "fact+") if mark.words else ("fact", "fact+", "detail"))
             # Its first words may be filler, and a word in the middle may join two facts.

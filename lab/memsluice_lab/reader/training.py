@@ -7,17 +7,21 @@ from typing import Any
 import numpy as np
 
 from memsluice.models.reader.inputs import windows_of
-from memsluice.models.reader.labels import COLUMNS, OUTPUTS
+from memsluice.models.reader.labels import COLUMNS, FLAGS, OUTPUTS
 from memsluice.models.weights import Weights
 from memsluice.text.structure import marked_parts
 from memsluice_lab.lora import Lora
 from memsluice_lab.pairs.fitting import batches_by_length, fit
+from memsluice_lab.reader.cuts import epoch_of_cuts
 from memsluice_lab.reader.markup import Example
 from memsluice_lab.reader.splicing import Splicer
-from memsluice_lab.reader.targets import UNKNOWN, Targets, targets_of
+from memsluice_lab.reader.targets import UNKNOWN, Targets, cut_targets, targets_of
 
 _RANK = 32
 _WIDTH = 384
+_HIDDEN = 0.05
+# Token ids. Those up to the last sign are punctuation, single letters and special tokens.
+_MASK, _LAST_SIGN = 103, 1995
 # How much each of `Targets.classes` counts, beside the tags.
 _WEIGHTS = {"part": 0.6, "reference": 1.0, "kind": 0.25, "attribute": 0.25}
 
@@ -38,6 +42,7 @@ def train_reader(
     batches = []
     for _ in range(epochs):
         epoch = [lesson for example in splicer.epoch() for lesson in _lessons(example, random)]
+        epoch += map(cut_targets, epoch_of_cuts(examples, random))
         lengths = [len(lesson.window.tokens) for lesson in epoch]
         batches += [[len(lessons) + row for row in batch] for batch in batches_by_length(lengths, random)]
         lessons += epoch
@@ -62,7 +67,11 @@ def _loss(model: Lora, batch: list[Targets]) -> Any:
 
     mask = padded([[1] * len(one.window.tokens) for one in batch])
     segments = padded([one.window.segments for one in batch])
-    logits = model.head(model.states(padded([one.window.ids for one in batch]), mask, segments))
+    ids, wholes = padded([one.window.ids for one in batch]), torch.tensor([one.whole for one in batch])
+    # Hiding a word here and there makes it read the rest of the sentence.
+    may_hide = (mask.sum(1) - segments.sum(1) > 12) & (wholes == UNKNOWN)
+    hidden = (torch.rand(ids.shape) < _HIDDEN) & (ids > _LAST_SIGN) & (segments == 0) & may_hide[:, None]
+    logits = model.head(model.states(ids.masked_fill(hidden, _MASK), mask, segments))
     of = {name: logits[..., columns] for name, columns in COLUMNS.items()}
     tags, classes = padded([one.tags for one in batch]), padded([one.classes for one in batch], UNKNOWN)
     flags = padded([one.flags for one in batch], UNKNOWN)
@@ -75,8 +84,12 @@ def _loss(model: Lora, batch: list[Targets]) -> Any:
     for column, (name, share) in enumerate(_WEIGHTS.items()):
         each = functional.cross_entropy(of[name].transpose(1, 2), classes[..., column], reduction="none")
         loss += share * (each * weight).sum()
-    raised = functional.binary_cross_entropy_with_logits(of["flag"], flags.clamp(min=0), reduction="none")
-    loss += 0.5 * ((raised * (flags >= 0)).sum(-1) * weight).sum()
+    raised = torch.cat([of["flag"], of["closes"]], -1)
+    raised = functional.binary_cross_entropy_with_logits(raised, flags.clamp(min=0), reduction="none")
+    loss += ((raised * (flags >= 0) * torch.tensor([0.5] * len(FLAGS) + [1.5])).sum(-1) * weight).sum()
+    whole = (of["whole"][..., 0] * mask).sum(1) / mask.sum(1)
+    whole = functional.binary_cross_entropy_with_logits(whole, wholes.clamp(0.02, 0.98), reduction="none")
+    loss += (whole * (wholes != UNKNOWN)).sum()
 
     own = (mask - segments)[..., None]
     acts = torch.tensor([one.act for one in batch])

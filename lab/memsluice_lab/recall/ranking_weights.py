@@ -20,10 +20,10 @@ PRIOR = {
     "substance": 0.3, "names": 0.3, "event": 0.2, "asks": -0.3,
     "question": 1.5, "before": 0.7, "after": 0.3, "burst": 0.5, "dialogue": 1.5,
     "speaker": 2.0, "type": 0.3, "topic": 0.3, "answers": 1.5, "time": 5.0, "phrases": 0.2, "links": 0.3,
-    "passed": -0.7, "recent": 1.0, "reply": 2.0,
+    "passed": -0.7, "recent": 1.0, "not_own": -2.5, "reply": 2.0,
 }  # fmt: skip
-# LoCoMo cannot judge these: it has no replies or real bursts, and seldom asks what still holds or for exact words.
-_UNJUDGED = ("passed", "reply", "burst", "links", "phrases", "keywords_together", "topic")
+# LoCoMo cannot judge these: it has no replies, pastes or bursts, and seldom asks what still holds or for exact words.
+_UNJUDGED = ("passed", "reply", "not_own", "burst", "links", "phrases", "keywords_together", "topic")
 # The candidates are the nearest turns to begin with, which hides from the fit how much nearness matters.
 _FIXED = (*_UNJUDGED, "dense", "dense_relative")
 _STIFFNESS = 4.0

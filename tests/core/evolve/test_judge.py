@@ -154,7 +154,7 @@ def test_weights_of_another_format_are_refused(tmp_path):
 
 
 def test_another_encoder_file_is_refused_rather_than_patched(monkeypatch):
-    monkeypatch.setattr(cross_encoder, "base_model", lambda: b"another model")
+    monkeypatch.setattr("memsluice.models.adapters.base_model", lambda: b"another model")
     with pytest.raises(Misconfigured, match="trained on"):
         cross_encoder.CrossEncoder(weights.read_weights(ADAPTER))
 

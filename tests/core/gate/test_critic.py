@@ -4,7 +4,7 @@ from memsluice.domain.identity import Subject
 from memsluice.stores.index import scan
 from support import arrival, said, store
 
-DIALOGUE = [said("My parking bay is C14.", 0), said("haha", 1), said("I keep a tortoise.", 2)]
+DIALOGUE = [said("My parking bay is C14.", 0), said("looks like rain", 1), said("I keep a tortoise.", 2)]
 
 
 @pytest.fixture
@@ -55,4 +55,4 @@ def test_no_amount_of_noise_separates_two_kept_turns(runtime, tenant, arrivals):
 
 def test_skipped_turns_travel_without_vectors(runtime, arrivals):
     kept, skipped, _ = runtime.critic.route(arrivals)
-    assert all(each.vector for each in kept.sentences) and not any(each.vector for each in skipped.sentences)
+    assert all(each.vector for each in kept.facts) and not any(each.vector for each in skipped.sentences)

@@ -91,6 +91,12 @@ def windows_of(utterance: Utterance, marked: Sequence[Marked]) -> list[Window]:
     return windows
 
 
+def statement_window(statement: str) -> Window:
+    """For asking whether it is whole."""
+    tokens = _tokens(statement, 0, 0, _LAST_CHARS)[:WINDOW_TOKENS]
+    return Window([_word("[CLS]"), *tokens, _word("[SEP]"), _word("sentence")], len(tokens))
+
+
 def _tokenizer() -> Any:
     return minilm_tokenizer(_FIRST_CHARS + _LAST_CHARS)
 

@@ -25,6 +25,8 @@ _WIDTHS = {
     "attribute": len(ATTRIBUTES), "flag": len(FLAGS),
     # A reference finds the first and last token of what it stands for by a dot product.
     "to_first": _POINTER, "as_first": _POINTER, "to_last": _POINTER, "as_last": _POINTER,
+    # Whether a fact's last word is this one, and whether a statement that is read alone is whole.
+    "closes": 1, "whole": 1,
 }  # fmt: skip
 OUTPUTS = sum(_WIDTHS.values())
 COLUMNS = {

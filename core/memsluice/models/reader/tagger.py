@@ -11,7 +11,7 @@ import numpy as np
 from cachetools import cached
 
 from memsluice.models.adapters import AdaptedEncoder
-from memsluice.models.reader.inputs import Utterance, Window, windows_of
+from memsluice.models.reader.inputs import Utterance, Window, statement_window, windows_of
 from memsluice.models.reader.labels import ACTS, COLUMNS, TAGS
 from memsluice.models.weights import Weights, read_weights
 from memsluice.support.vectors import Matrix, softmax
@@ -22,6 +22,7 @@ _UNKNOWN_TOKEN = 100
 _LONGEST_GAP = 6
 # What a change of tag costs, in log-odds, so that one doubtful word does not break a span.
 _SWITCH = 1.0
+_CLOSING = 1.5
 _FACT, _MORE = TAGS.index("fact"), TAGS.index("fact+")
 _STEPS = np.where(np.eye(len(TAGS)), 0, -_SWITCH).astype(np.float32)
 _STEPS[:, _MORE], _STEPS[_FACT, _FACT] = -np.inf, -np.inf
@@ -98,6 +99,12 @@ class Tagger:
             max(telling),
         )
 
+    def wholeness(self, statement: str) -> float:
+        """The chance that words cut out of a sentence make a statement that can be read alone."""
+        window, column = statement_window(statement), COLUMNS["whole"].start
+        state = self._encoder.states(window.ids, window.segments).mean(axis=0)
+        return float(1 / (1 + np.exp(-state @ self._head[:, column] - self._head_bias[column])))
+
 
 def _runs(window: Window, logits: Matrix) -> tuple[list[Run], float]:
     rows, spans = list[int](), list[tuple[int, int]]()
@@ -110,7 +117,7 @@ def _runs(window: Window, logits: Matrix) -> tuple[list[Run], float]:
     if not rows:
         return [], 0.0
     chances = softmax(logits[rows, COLUMNS["tag"]])
-    tags = _likeliest_path(np.log(chances + 1e-9))
+    tags = _likeliest_path(np.log(chances + 1e-9), logits[rows, COLUMNS["closes"].start])
     # "fact+" goes on with a run, and a part that was left out of the window ends one.
     starts = [
         at
@@ -126,11 +133,14 @@ def _runs(window: Window, logits: Matrix) -> tuple[list[Run], float]:
     return runs, float(np.sort(in_fact + chances[:, TAGS.index("detail")])[-3:].mean())
 
 
-def _likeliest_path(scores: Matrix) -> list[int]:
-    """Viterbi."""
+def _likeliest_path(scores: Matrix, closes: Matrix) -> list[int]:
+    """Viterbi. A fact pays for ending where no statement could, and for running on past its end."""
+    endings = np.zeros((len(closes), len(TAGS), len(TAGS)), np.float32)
+    endings[:, [_FACT, _MORE]] = -_CLOSING * np.logaddexp(0, -closes)[:, None, None]
+    endings[:, [_FACT, _MORE], _MORE] = -np.logaddexp(0, closes)[:, None]
     best, back = scores[0] + np.where(np.arange(len(TAGS)) == _MORE, -np.inf, 0), []
-    for row in scores[1:]:
-        ways = best[:, None] + _STEPS
+    for row, steps in zip(scores[1:], endings + _STEPS, strict=False):
+        ways = best[:, None] + steps
         back.append(ways.argmax(axis=0))
         best = ways.max(axis=0) + row
     path = [int(best.argmax())]
