@@ -12,7 +12,7 @@ from memsluice_schemas.fields import (
     QueryText,
     Request,
 )
-from memsluice_schemas.memories import MemoryStatus, MemoryType
+from memsluice_schemas.memories import MemoryStatus, MemoryType, Overruling
 from memsluice_schemas.recall import Query
 from memsluice_schemas.turns import Turn
 
@@ -68,6 +68,10 @@ class MemoryRef(Request):
 
 class MemoryEdit(MemoryRef):
     text: QueryText
+
+
+class MemoryOverrule(MemoryRef):
+    action: Overruling | Literal["unpin"]
 
 
 class MemoryDeletion(MemoryRef):

@@ -8,7 +8,8 @@ from pydantic import Field
 from memsluice_schemas.fields import Model
 
 MemoryType = Literal["fact", "episodic", "profile"]
-MemoryStatus = Literal["current", "superseded", "merged"]
+MemoryStatus = Literal["current", "superseded", "merged", "withheld"]
+Overruling = Literal["restore", "retire", "pin"]
 
 
 class Period(Model):
@@ -54,6 +55,8 @@ class MemoryView(Model):
     session_id: str | None
     status: MemoryStatus
     successor: str | None = Field(description="The memory that superseded it, or that it was merged into.")
+    why: str | None = Field(None, description="The reason for its status, in words.")
+    overruled: Overruling | None = Field(None, description="What a person decided about it.")
     valid_from: datetime
     valid_until: datetime | None
     passing: bool = Field(description="A state that lasts days, and ages out of the profile.")

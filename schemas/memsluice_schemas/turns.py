@@ -12,7 +12,7 @@ Role = Literal["user", "assistant", "system", "tool"]
 Route = Literal["skip", "construct", "evolve", "reply", "ignore"]
 UtilityClass = Literal["transient", "short_term", "persistent"]
 Voice = Literal["pasted", "fiction", "whatif", "machine"]
-Override = Literal["warm_up", "conflict", "unsure", "language", "forced", "never", "gate_off"]
+Override = Literal["warm_up", "conflict", "unsure", "language", "forget", "forced", "never", "gate_off"]
 Status = Literal["pending", "stored", "skipped", "ignored", "failed", "conflict", "erased", "unknown"]
 Work = Literal["extraction", "evolution", "consolidation"]
 
@@ -78,6 +78,14 @@ class Decision(Model):
     repeat: bool = Field(False, description="The turn restates a recent fact, and is merged without delay.")
 
 
+class Change(Model):
+    """What a turn did to a memory."""
+
+    memory_id: str
+    status: Literal["superseded", "merged", "withheld"]
+    why: str
+
+
 class Receipt(Decision):
     """What became of a turn."""
 
@@ -87,6 +95,7 @@ class Receipt(Decision):
     status: Status
     awaiting: Work | None = Field(None, description="Background work still to come. The turn is searchable already.")
     masked: tuple[str, ...] = Field((), description="The kinds of secret that were masked.")
+    changes: tuple[Change, ...] = Field((), description="Complete once `awaiting` is null.")
     error: str | None = None
 
 

@@ -88,6 +88,8 @@ def test_memories_are_listed_edited_and_deleted_and_text_stays_text():
     cli("memory", "edit", id, "I collect postcards.", "-u", "ana")
     assert "postcards" in cli("memory", "history", id, "-u", "ana").stdout
     assert "postcards" in cli("profile", "-u", "ana").stdout
+    for action, why in (("retire", "retired"), ("restore", "restored"), ("pin", "pinned"), ("unpin", "restored")):
+        assert json_rows(cli("memory", action, id, "-u", "ana", "--json").stdout)[0]["why"] == f"{why} by a person"
     cli("memory", "delete", id, "-u", "ana", "--yes")
     missing = cli("memory", "show", id, "-u", "ana", check=False)
     assert missing.returncode == 1 and "no memory with that id" in missing.stderr

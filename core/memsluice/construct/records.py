@@ -34,7 +34,7 @@ def with_records(entry: Entry, drafts: Sequence[Draft], context: Sequence[Entry]
         for position, draft in enumerate(drafts)
     )
     work = "evolution" if evolves_at_once(entry.decision) else "consolidation"
-    return entry.replace(records=records, awaiting=work if records else None, error=None)
+    return entry.replace(records=records, awaiting=work if records or entry.targets else None, error=None)
 
 
 def return_erased_words(index: Index, embedder: Embedder, written: Sequence[Entry]) -> None:

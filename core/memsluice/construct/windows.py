@@ -53,10 +53,12 @@ class Windows:
 
         size = self._settings.window_turns
         closed, waits = [], [self._index.search_lag] if len(waiting) == _TURNS_AT_ONCE else []
+        # What a user asks to have forgotten may wait in another dialogue's window.
+        asks_to_forget = any(entry.targets for entry in waiting)
         for turns in dialogues.values():
             for window in chunks(turns, size):
                 # In a backlog turns keep coming, so the subject is never idle and its windows fill up.
-                urgent = any(evolves_at_once(entry.decision) for entry in window)
+                urgent = asks_to_forget or any(evolves_at_once(entry.decision) for entry in window)
                 patience = self._settings.window_idle_seconds * (_EVOLVE_HASTE if urgent else 1)
                 if len(window) == size or idle_seconds >= patience:
                     closed.append(window)
@@ -84,6 +86,11 @@ class Windows:
                 drafts[entry.key] = extract_local(
                     entry, [fact.model_copy(update={"vector": None}) for fact in facts], earlier
                 )
+        # "Forget that I smoke" must not be remembered as "the user smokes".
+        for entry in (entry for entry in window if entry.targets):
+            asked = [(target.start, target.end) for target in entry.targets]
+            own = drafts.get(entry.key, [])
+            drafts[entry.key] = [one for one in own if all(one.end <= a or b <= one.start for a, b in asked)]
         extracted = [
             with_records(entry, drafts.get(entry.key, ()), list(known.values()), self._settings) for entry in window
         ]

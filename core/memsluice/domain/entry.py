@@ -13,9 +13,9 @@ from pydantic import AwareDatetime, Field
 from memsluice.domain.identity import Subject
 from memsluice.support.clock import microseconds
 from memsluice_schemas.fields import Model
-from memsluice_schemas.memories import Dimensions, MemoryStatus, MemoryType, Slot
+from memsluice_schemas.memories import Dimensions, MemoryStatus, MemoryType, Overruling, Slot
 from memsluice_schemas.messages import Sentence
-from memsluice_schemas.turns import Decision, Role, Route, Work
+from memsluice_schemas.turns import Change, Decision, Role, Route, Work
 
 FORMAT = 2
 REMOVED = "[removed]"
@@ -23,6 +23,11 @@ REMOVED = "[removed]"
 
 RECALLED = "[recalled context]"
 """Stands for recall's own context, sent back. Kept, it would be a copy that no erasure could find."""
+
+RETIRED = "retired by a person"
+
+TARGET = "target"
+"""The label of the words that say what a user asks to have forgotten."""
 
 Position = tuple[int, int, str]
 """When it was said in microseconds, then the critic's sequence number, then its id."""
@@ -49,6 +54,28 @@ class Mention(Model):
     @property
     def order(self) -> Position:
         return position(self.time, self.sequence, self.id)
+
+
+class Successor(Mention):
+    """What ended a fact. One that a person retired names itself."""
+
+    why: str | None = None
+    said_first: bool = Field(False, description="The fact was told afterwards, as one of long ago.")
+
+
+class Overrule(Model):
+    """A person's word on a memory."""
+
+    action: Overruling
+    time: AwareDatetime
+
+
+class Echo(Model):
+    """Words of a turn that restate a withheld memory."""
+
+    memory_id: str
+    start: int
+    end: int
 
 
 class Link(Model):
@@ -85,10 +112,15 @@ class Record(Model):
     links: tuple[Link, ...] = ()
     repeats: tuple[Mention, ...] = Field((), description="Later records merged into this one.")
     merged_into: str | None = None
-    superseded_by: Mention | None = Field(None, description="What ended the fact, for it and its repeats alike.")
+    merged_why: str | None = None
+    superseded_by: Successor | None = Field(None, description="What ended the fact, for it and its repeats alike.")
+    withheld: bool = Field(False, description="Its speaker asked to have it forgotten.")
+    overrule: Overrule | None = None
 
     @property
     def status(self) -> MemoryStatus:
+        if self.withheld:
+            return "withheld"
         if self.merged_into:
             return "merged"
         return "superseded" if self.superseded_by else "current"
@@ -97,6 +129,17 @@ class Record(Model):
     def fact_id(self) -> str:
         """The same for a record and all its repeats."""
         return self.merged_into or self.id
+
+    @property
+    def is_pinned(self) -> bool:
+        return self.overrule is not None and self.overrule.action == "pin"
+
+    def yields_to(self, received_at: datetime) -> bool:
+        """Whether a turn that came then may change it. A restored memory yields only to what came afterwards."""
+        return self.overrule is None or (self.overrule.action == "restore" and received_at > self.overrule.time)
+
+    def may_be_withheld(self, asked_at: datetime) -> bool:
+        return self.yields_to(asked_at) or (self.overrule is not None and self.overrule.action == "retire")
 
     def superseded_at(self, as_of: datetime | None) -> bool:
         """Whether the fact had ended by then; None means by now."""
@@ -137,6 +180,8 @@ class Entry(Model):
     encoder: str = Field("", description="The model that made this entry's vectors.")
     sentences: tuple[Sentence, ...] = ()
     records: tuple[Record, ...] = ()
+    changes: tuple[Change, ...] = ()
+    echoes: tuple[Echo, ...] = ()
 
     version: str | None = Field(None, exclude=True, description="The store's compare-and-set token; None if new.")
 
@@ -157,6 +202,11 @@ class Entry(Model):
     def is_noise(self) -> bool:
         """Skipped, and with no vector to be found by."""
         return is_noise(self.decision.route, self.sentences)
+
+    @property
+    def targets(self) -> list[Sentence]:
+        """What it asks to have forgotten."""
+        return [sentence for sentence in self.sentences if sentence.label == TARGET]
 
     @property
     def lenders(self) -> set[str]:

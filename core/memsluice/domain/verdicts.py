@@ -5,7 +5,10 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Literal, Protocol
 
-Verdict = Literal["merge", "supersede", "keep_both"]
+from memsluice_schemas.memories import Period, Slot
+
+Verdict = Literal["merge", "supersede", "keep_both", "precede"]
+"""With `precede`, the later statement is of long ago, and the earlier one ends it."""
 
 
 @dataclass(frozen=True)
@@ -14,6 +17,10 @@ class Statement:
     vector: bytes
     """From the default encoder, whichever model embeds for search."""
     time: datetime | None = None
+    """When it was said."""
+    slot: Slot | None = None
+    period: Period | None = None
+    is_event: bool = False
 
 
 class Judge(Protocol):

@@ -5,6 +5,7 @@ from memsluice.domain.identity import Subject
 from memsluice_schemas.memories import MemoryView
 from memsluice_schemas.turns import Receipt, Route, Status, StoredTurn
 
+ASKED_TO_FORGET = "its speaker asked to have it forgotten"
 _STATUS_BY_ROUTE: dict[Route, Status] = {"skip": "skipped", "ignore": "ignored"}
 
 
@@ -19,6 +20,7 @@ def receipt_of(entry: Entry, id: str | None = None) -> Receipt:
         status="failed" if entry.failed else _STATUS_BY_ROUTE.get(entry.decision.route, "stored"),
         awaiting=entry.awaiting,
         masked=entry.masked,
+        changes=entry.changes,
         error=entry.error,
     )
 
@@ -30,6 +32,18 @@ def bare_receipt(subject: Subject, id: str, status: Status, error: str | None = 
 def turn_view(entry: Entry) -> StoredTurn:
     shared = {name: getattr(entry, name) for name in StoredTurn.model_fields if name != "receipt"}
     return StoredTurn(**shared, receipt=receipt_of(entry))
+
+
+def _why(record: Record) -> str | None:
+    if record.withheld:
+        return ASKED_TO_FORGET
+    if record.merged_into:
+        return record.merged_why
+    if record.superseded_by:
+        return record.superseded_by.why
+    if record.overrule:
+        return "pinned by a person" if record.is_pinned else "restored by a person"
+    return None
 
 
 def memory_view(entry: Entry, record: Record) -> MemoryView:
@@ -45,7 +59,9 @@ def memory_view(entry: Entry, record: Record) -> MemoryView:
         source_ids=tuple(dict.fromkeys((entry.id, *(repeat.turn_id for repeat in record.repeats)))),
         session_id=entry.session_id,
         status=record.status,
-        successor=record.merged_into or (ending.id if ending else None),
+        successor=record.merged_into or (ending.id if ending and ending.id != record.fact_id else None),
+        why=_why(record),
+        overruled=record.overrule.action if record.overrule else None,
         valid_from=entry.time,
         valid_until=ending.time if ending else None,
         passing=record.passing,

@@ -19,6 +19,7 @@ from memsluice.engine.replay import replay
 from memsluice.engine.runtime import Runtime, cluster_runtime, embedded_runtime
 from memsluice.erase import editor
 from memsluice.errors import InvalidInput, NotFound, Unavailable
+from memsluice.evolve.overruling import overrule
 from memsluice.ingest.pipeline import Pipeline
 from memsluice.settings import Settings
 from memsluice.stores import labels
@@ -91,6 +92,11 @@ class Engine:
         with self._erasing(subject) as log:
             self.runtime.eraser.retract(subject, editor.edit(head, text), log)
         return self.memory(api.MemoryRef(user_id=request.user_id, id=head.id))
+
+    def overrule(self, request: api.MemoryOverrule) -> MemoryView:
+        self.runtime.manifests.require_writable()
+        overrule(self.runtime.index, self._subject(request.user_id), request.id, request.action)
+        return self.memory(request)
 
     def delete(self, request: api.MemoryDeletion) -> api.Erased:
         eraser = self.runtime.eraser

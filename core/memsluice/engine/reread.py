@@ -6,9 +6,10 @@ from itertools import count
 from memsluice.construct.records import return_erased_words, with_records
 from memsluice.domain.entry import RECALLED, Entry, Record
 from memsluice.domain.identity import Subject, record_id
+from memsluice.domain.masking import masked
 from memsluice.engine.runtime import Runtime
-from memsluice.erase.masking import masked
 from memsluice.erase.secrets import without_secrets
+from memsluice.evolve.references import retirement
 from memsluice.extract.context import stored_utterance
 from memsluice.extract.local import extract_local
 from memsluice.gate.policy import UNSURE_SHARE
@@ -60,15 +61,23 @@ def _afresh(runtime: Runtime, old: Entry, context: Sequence[Entry]) -> Entry:
         entry = masked(entry, *block.span(), RECALLED)
     reading = runtime.reader.read(stored_utterance(entry, context))
     unlinked = {"links": (), "repeats": (), "merged_into": None, "superseded_by": None, "vector": None}
-    edited = [record.model_copy(update=unlinked) for record in entry.records if record.edited]
+    decided = [record for record in entry.records if record.overrule or record.withheld]
+    edited = [one.model_copy(update=unlinked) for one in entry.records if one.edited and one not in decided]
+    edited += [one.model_copy(update=unlinked | {"superseded_by": retirement(one)}) for one in decided]
 
-    is_owed = edited or entry.decision.override in ("forced", "gate_off") or reading.unknown_language
+    is_owed = (
+        edited
+        or reading.asks_to_forget
+        or entry.decision.override in ("forced", "gate_off")
+        or reading.unknown_language
+    )
     is_kept = is_owed or reading.facts or reading.worth >= settings.low_threshold * UNSURE_SHARE
     route = "skip" if not is_kept else "construct" if entry.decision.route == "skip" else entry.decision.route
     entry = entry.replace(
         decision=entry.decision.model_copy(update={"route": route, "reason": reading.reason}),
         sentences=reading.sentences if is_kept else reading.history,
         records=(),
+        changes=(),
         encoder=DEFAULT_ENCODER,
         awaiting=None,
     )
@@ -77,13 +86,18 @@ def _afresh(runtime: Runtime, old: Entry, context: Sequence[Entry]) -> Entry:
     if settings.llm_url and not edited:
         return entry.replace(awaiting="extraction")
     found = with_records(entry, extract_local(entry, reading.facts, context), context, settings).records
+    found = tuple(new for new in found if all(new.end <= one.start or one.end <= new.start for one in decided))
     records = (*edited, *_with_ids(found, old))
-    return entry.replace(records=records, awaiting="consolidation" if records else None)
+    return entry.replace(records=records, awaiting="consolidation" if records or entry.targets else None)
 
 
 def _with_ids(records: Sequence[Record], old: Entry) -> list[Record]:
     """A memory that reads as before keeps its id. No other gets an id that something may still point at."""
-    ids = {record.statement: record.id for record in old.records if not record.edited}
+    ids = {
+        record.statement: record.id
+        for record in old.records
+        if not (record.edited or record.overrule or record.withheld)
+    }
     free = count(1 + max((int(record.id.rpartition("-")[2]) for record in old.records), default=-1))
     return [
         record.model_copy(update={"id": ids.get(record.statement) or record_id(old.key, next(free))})

@@ -4,7 +4,7 @@ from functools import partial
 
 from memsluice.domain.entry import Entry, Record
 from memsluice.domain.identity import turn_key_of
-from memsluice.erase.masking import without_words
+from memsluice.domain.masking import without_words
 from memsluice.erase.retraction import Changes
 from memsluice.extract.borrowing import reworded
 

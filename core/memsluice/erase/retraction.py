@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 
 from memsluice.domain.entry import Entry, Record
 from memsluice.domain.identity import Subject
-from memsluice.erase.masking import without_restatement
+from memsluice.domain.masking import without_restatement
 from memsluice.evolve.references import detached
 from memsluice.extract.borrowing import without_erased_words
 from memsluice.models.embedder import Embedder

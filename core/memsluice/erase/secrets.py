@@ -8,7 +8,7 @@ import regex
 
 from memsluice.domain.entry import Entry, Record
 from memsluice.domain.identity import Subject
-from memsluice.erase.masking import masked
+from memsluice.domain.masking import masked
 from memsluice.text.secrets import MASKS, Secret, mask, mask_values, masked_kinds
 from memsluice.text.secrets.dialogue import Watch, follow
 

@@ -1,7 +1,9 @@
 """Narrows a new record's candidates step by step, so that the judge sees few pairs."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from itertools import takewhile
+from operator import eq
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,9 +11,11 @@ from numpy.typing import NDArray
 from memsluice.domain.entry import Record
 from memsluice.domain.verdicts import Statement
 from memsluice.evolve.pool import PooledRecord
+from memsluice.evolve.slots import finding
 from memsluice.models.screen import pair_scores
 from memsluice.support import metrics
 from memsluice.support.vectors import Matrix, unpack
+from memsluice.text.terms import words
 
 _SHORTLIST = 12
 _JUDGED = 4
@@ -23,6 +27,7 @@ _CONFLICT_WITH_STANDING = 0.5
 _CONFLICT_WITH_OTHER = 0.8
 _CONFLICT_OR_REPEAT = 0.85
 _SAME_WORDS = 0.9
+_FRAME_WORDS = 3
 _LINK_COSINE = 0.6
 _LINKS = 3
 
@@ -45,6 +50,7 @@ def narrow(
     vectors = unpack([pooled.record.vector or b"" for pooled in pool])
     turns = _codes([pooled.entry.key for pooled in pool])
     speakers = _codes([pooled.entry.speaker for pooled in pool])
+    attributes = _codes([pooled.record.slot and pooled.record.slot.attribute for pooled in pool])
     arrival = np.array([pooled.entry.sequence for pooled in pool])
     waiting = np.array([pooled.entry.awaiting is not None for pooled in pool])
     claims = np.array([_is_claim(pooled.record) for pooled in pool])
@@ -68,7 +74,10 @@ def narrow(
             # A pair with no keyword or tag in common still passes if it is close enough in meaning.
             plausible = _count("keywords", comparable & (shares_word | (cosines >= _COSINE_WITHOUT_KEYWORD)))
             near = _count("vectors", plausible & (cosines >= _LEAST_COSINE))
-            chosen = _suspects(own, _best(cosines, near, _SHORTLIST), cosines, pool, statements)
+            shortlist = _best(cosines, near, _SHORTLIST)
+            chosen = _suspects(own, shortlist, cosines, pool, statements)
+            same_attribute = _best(cosines, comparable & (attributes == attributes[own]), _SHORTLIST)
+            chosen += _by_slot(own, dict.fromkeys([*shortlist, *same_attribute]), statements)
         else:
             chosen = _best(cosines, others, 5)
         pairs.update(((min(own, other), max(own, other)), None) for other in chosen)
@@ -91,6 +100,27 @@ def _suspects(
         or sum(scores[other]) >= _CONFLICT_OR_REPEAT
         or cosines[other] >= _SAME_WORDS
     ]
+    return _likeliest(own, suspects)
+
+
+def _by_slot(own: int, others: Iterable[int], statements: Sequence[Statement]) -> list[int]:
+    """Those that the slots or the wording pair it with, whatever the screen thinks."""
+
+    def is_paired(earlier: Statement, later: Statement) -> bool:
+        found = finding(earlier, later)
+        return found.verdict != "keep_both" if found else _same_frame(earlier.text, later.text)
+
+    return _likeliest(own, [at for at in others if is_paired(statements[min(own, at)], statements[max(own, at)])])
+
+
+def _same_frame(one: str, other: str) -> bool:
+    """They open alike and differ only in a short ending, as "I live in Leeds" and "I live in Porto" do."""
+    sides = [words(one), words(other)]
+    shared = len(list(takewhile(bool, map(eq, *sides))))
+    return shared >= _FRAME_WORDS and max(map(len, sides)) - shared <= _FRAME_WORDS
+
+
+def _likeliest(own: int, suspects: list[int]) -> list[int]:
     # The values just before and just after decide a history, however many others are worded more alike.
     before = max((at for at in suspects if at < own), default=None)
     after = min((at for at in suspects if at > own), default=None)

@@ -4,18 +4,21 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from memsluice.domain.entry import Entry, Link, Record
-from memsluice.domain.identity import Subject
+from memsluice.domain.identity import Subject, turn_key_of
 from memsluice.domain.verdicts import Judge, Statement
 from memsluice.evolve.candidates import narrow
 from memsluice.evolve.history import Ruling, settle
 from memsluice.evolve.ledger import Ledger
 from memsluice.evolve.pool import PooledRecord, fetch_pool
 from memsluice.evolve.references import detached
+from memsluice.evolve.slots import why
+from memsluice.evolve.withholding import withhold
 from memsluice.models.embedder import Embedder
 from memsluice.settings import Settings
 from memsluice.stores.index import Index, retry_on_conflict, update
 from memsluice.stores.manifest import Manifests
 from memsluice.support import metrics
+from memsluice_schemas.turns import Change
 
 MAX_LINKS = 6
 _LENT_KEYWORDS = 3
@@ -53,10 +56,7 @@ class Evolver:
         if not new:
             return Plan([], [], {})
         vectors = self._embedder.base_vectors([(pooled.entry, pooled.record) for pooled in pool])
-        statements = [
-            Statement(pooled.record.statement, vector, pooled.entry.time)
-            for pooled, vector in zip(pool, vectors, strict=True)
-        ]
+        statements = [_statement(pooled, vector) for pooled, vector in zip(pool, vectors, strict=True)]
         narrowed = narrow(pool, statements, new, filtered="candidate_filter" not in self._settings.disable)
         pairs = [(statements[earlier], statements[later]) for earlier, later in narrowed.pairs]
 
@@ -66,7 +66,8 @@ class Evolver:
             if verdict == "keep_both":
                 kept_apart.append((earlier, later) if earlier in narrowed.related else (later, earlier))
             else:
-                rulings.append(Ruling(pool[earlier].record.id, pool[later].record.id, verdict))
+                reason = why(statements[earlier], statements[later], verdict)
+                rulings.append(Ruling(pool[earlier].record.id, pool[later].record.id, verdict, reason))
         related = [(own, other) for own, others in narrowed.related.items() for other in others]
         links = [] if "links" in self._settings.disable else _links(pool, [*related, *kept_apart])
 
@@ -80,8 +81,13 @@ class Evolver:
         ledger.load([*plan.statements, *(entry.key for entry in batch)])
         valid = _unchanged(ledger, plan)
         ledger.load(ledger[id].fact_id for id in valid)
-        settle(ledger, [ruling for ruling in plan.rulings if {ruling.earlier, ruling.later} <= valid])
+        rulings = [ruling for ruling in plan.rulings if {ruling.earlier, ruling.later} <= valid]
+        settle(ledger, rulings)
+        for entry in batch:
+            if entry.targets:
+                withhold(ledger, self._index, self._embedder, entry)
         ruled = set(ledger.changed)
+        _note_changes(ledger, rulings)
         for source, target in plan.links:
             if {source, target} <= valid and not _in_one_history(ledger[source], ledger[target]):
                 _link(ledger, source, target)
@@ -103,6 +109,23 @@ class Evolver:
         if gone := set(plan.statements) - _unchanged(ledger, plan):
             update(self._index, subject, list(touched), lambda entry: detached(entry, gone))
             self._index.purge()
+
+
+def _statement(pooled: PooledRecord, vector: bytes) -> Statement:
+    record = pooled.record
+    is_event = record.type == "episodic"
+    return Statement(record.statement, vector, pooled.entry.time, record.slot, record.dimensions.time, is_event)
+
+
+def _note_changes(ledger: Ledger, rulings: Sequence[Ruling]) -> None:
+    """Those that took effect."""
+    for ruling in rulings:
+        changed = ledger[ruling.earlier if ruling.verdict == "supersede" else ruling.later]
+        ending, key = changed.superseded_by, turn_key_of(ruling.later)
+        if ruling.verdict == "merge" and changed.merged_into:
+            ledger.note(key, Change(memory_id=changed.id, status="merged", why=changed.merged_why or ruling.why))
+        elif ruling.verdict != "merge" and ending and ending.id in (ruling.earlier, ruling.later):
+            ledger.note(key, Change(memory_id=changed.fact_id, status="superseded", why=ending.why or ruling.why))
 
 
 def _statements(entry: Entry) -> list[str]:

@@ -6,6 +6,7 @@ from typing import Any
 from memsluice.domain.entry import Entry, Mention, Record
 from memsluice.domain.identity import Subject, turn_key_of
 from memsluice.stores.index import Index, get_live, write_all
+from memsluice_schemas.turns import Change
 
 
 class Ledger:
@@ -47,9 +48,19 @@ class Ledger:
             self._records[id] = self[id].model_copy(update=fields)
             self.changed.add(turn_key_of(id))
 
+    def change_entry(self, key: str, **fields: Any) -> None:
+        self.load([key])
+        if (entry := self._entries.get(key)) and any(getattr(entry, name) != value for name, value in fields.items()):
+            self._entries[key] = entry.replace(**fields)
+            self.changed.add(key)
+
+    def note(self, key: str, change: Change) -> None:
+        """On that turn's receipt."""
+        if (entry := self._entries.get(key)) and all(one.memory_id != change.memory_id for one in entry.changes):
+            self.change_entry(key, changes=(*entry.changes, change))
+
     def mark_evolved(self, key: str) -> None:
-        self._entries[key] = self._entries[key].replace(awaiting=None, error=None)
-        self.changed.add(key)
+        self.change_entry(key, awaiting=None, error=None)
 
     def commit(self, keys: Iterable[str]) -> None:
         """Write these entries. Raises WriteConflict if any was changed by someone else."""

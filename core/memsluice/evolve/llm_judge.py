@@ -5,7 +5,7 @@ from typing import Literal
 from pydantic import BaseModel
 
 from memsluice.domain.verdicts import Verdict
-from memsluice.evolve.repeats import Pairs, judge_distinct
+from memsluice.evolve.slots import Pairs, judge_open
 from memsluice.models.llm import LanguageModel
 from memsluice.support.chunks import chunks
 
@@ -34,7 +34,7 @@ class LlmJudge:
         self._llm = llm
 
     def judge(self, pairs: Pairs) -> list[Verdict]:
-        return judge_distinct(pairs, self._verdicts)
+        return judge_open(pairs, self._verdicts)
 
     def _verdicts(self, pairs: Pairs) -> list[Verdict]:
         return [verdict for batch in chunks(pairs, MAX_PAIRS) for verdict in self._ask(batch)]

@@ -24,7 +24,12 @@ class PooledRecord:
 
 
 def records_of(entries: Sequence[Entry]) -> list[PooledRecord]:
-    return [PooledRecord(entry, record) for entry in entries for record in entry.records if record.vector]
+    return [
+        PooledRecord(entry, record)
+        for entry in entries
+        for record in entry.records
+        if record.vector and not record.withheld
+    ]
 
 
 def fetch_pool(index: Index, batch: Sequence[Entry]) -> list[PooledRecord]:

@@ -76,15 +76,25 @@ def _alone(entry: Entry, record: Record) -> str:
 
 
 def reworded(entry: Entry, wordings: Mapping[str, str], edited: bool) -> Entry:
-    """A reworded record starts its history afresh."""
+    """A reworded record starts its history afresh, but for what a person asked or decided."""
 
     def anew(old: Record, statement: str) -> Record:
         date = find_period(statement, entry.time)
         dimensions = Dimensions(time=date and date.period, keywords=keywords_of(statement.replace(REMOVED, ",")))
         place = {"id": old.id, "type": old.type, "start": old.start, "end": old.end}
+        standing = {
+            "withheld": old.withheld,
+            "overrule": old.overrule,
+            "superseded_by": old.overrule and old.superseded_by,
+        }
         text = attributed(statement, entry.speaker)
         return Record(
-            **place, text=text, statement=statement, about=entry.speaker, dimensions=dimensions, edited=edited
+            **place | standing,
+            text=text,
+            statement=statement,
+            about=entry.speaker,
+            dimensions=dimensions,
+            edited=edited,
         )
 
     records = tuple(anew(old, wordings[old.id]) if old.id in wordings else old for old in entry.records)

@@ -3,8 +3,9 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
+from memsluice.domain.entry import TARGET
 from memsluice.extract.facts import facts_of
-from memsluice.extract.segments import STAMP_CHARS, Stretch, history_of, sentences_of, stretches_of
+from memsluice.extract.segments import STAMP_CHARS, Stretch, history_of, sentences_of, stretches_of, targets_of
 from memsluice.models.embedder import EMBEDDED_CHARS, opening
 from memsluice.models.encoder import Encoder, spread
 from memsluice.models.language import is_english
@@ -62,6 +63,10 @@ class Reading:
     def in_fiction(self) -> bool:
         return self.reason == ROLE_PLAY
 
+    @property
+    def asks_to_forget(self) -> bool:
+        return any(sentence.label == TARGET for sentence in self.sentences)
+
     def dismissed(self, worth: float = 0.0) -> "Reading":
         """Another judge found it transient."""
         return replace(self, facts=(), utility_class="transient", utility=0.0, worth=worth, unknown_language=False)
@@ -87,7 +92,9 @@ class Reader:
         text, tagging = utterance.text, _settled(self._tagger.tag(utterance), utterance)
         stretches = stretches_of(text, tagging)
         runs = [run for run in tagging.runs if run.tag == "fact" and run.chance >= _SURE_FACT][:MAX_FACTS]
-        found = [(run.chance, fact) for run in runs for fact in facts_of(run, utterance, self._tagger.wholeness)][:MAX_FACTS]
+        found = [(run.chance, fact) for run in runs for fact in facts_of(run, utterance, self._tagger.wholeness)][
+            :MAX_FACTS
+        ]
         facts = [fact for _, fact in found]
         utility = max((chance * UTILITIES[fact.kind] for chance, fact in found), default=0.0)
         own = max((text[start:end] for start, end, voice in stretches if not voice), key=len, default="")
@@ -103,17 +110,20 @@ class Reader:
         vector = None if facts or is_mute or not own else self._encode(own[:EMBEDDED_CHARS])
         unknown = bool(vector and _is_unknown(own, vector, tagging))
         sentences = sentences_of(text, stretches, facts, tagging)
-        if unknown and tagging.act not in ("request", "filler"):
+        if unknown and tagging.act not in ("request", "filler", "forget"):
             facts = list(in_own_words(text, sentences))
 
-        is_kept = bool(facts) or worth >= _PLAUSIBLE or unknown
+        targets = targets_of(tagging)
+        sentences += targets
+
+        is_kept = bool(facts or targets) or worth >= _PLAUSIBLE or unknown
         known = {own[:EMBEDDED_CHARS]: vector} if vector else {}
         best = max((UTILITIES[fact.kind] for fact in facts), default=UTILITIES["detail"] if worth >= 0.5 else 0)
         return Reading(
             sentences=self._embedded(text, sentences, known) if is_kept else tuple(sentences),
             history=tuple(history) if is_kept else self._embedded(text, history, known),
             facts=tuple(fact.model_copy(update={"vector": self._encode(fact.statement)}) for fact in facts),
-            reason=_reason(tagging, stretches, facts, unknown),
+            reason=_REASONS["forget"] if targets else _reason(tagging, stretches, facts, unknown),
             utility_class="persistent" if best >= _LASTING else "short_term" if best else "transient",
             utility=max(utility, tagging.telling * UTILITIES["detail"]),
             worth=worth,

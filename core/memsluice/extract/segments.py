@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from itertools import groupby, pairwise
 from typing import cast
 
+from memsluice.domain.entry import TARGET
 from memsluice.models.reader.labels import VOICES
 from memsluice.models.reader.tagger import Tagging
 from memsluice.text.sentences import MAX_SENTENCE_CHARS, split_sentences
@@ -16,6 +17,8 @@ _MAX_STRETCHES = 12
 _PIECES, _PIECE_CHARS = 3, 1500
 # A fact that is most of its sentence lends it its vector.
 _MOSTLY = 0.75
+# With words that say what to forget, and without.
+_MAYBE_FORGET, _SURELY_FORGET = 0.3, 0.8
 STAMP_CHARS = 60
 
 Stretch = tuple[int, int, Voice | None]
@@ -57,6 +60,15 @@ def history_of(text: str, stretches: Sequence[Stretch], act: str, searchable: bo
         own = Sentence(start=start, end=end, label=act, worth=0, embedded=searchable and stretch == longest)
         sentences += _pieces(text, start, end, voice) if voice else [own]
     return _bounded(sentences)
+
+
+def targets_of(tagging: Tagging) -> list[Sentence]:
+    """The words that say what to forget. They get no vector, since recall never shows them."""
+    spans = [(run.start, run.end) for run in tagging.runs if run.tag == "target"][:_MAX_STRETCHES]
+    if not spans and tagging.acts["forget"] >= _SURELY_FORGET:
+        spans = [(run.start, run.end) for run in tagging.runs if run.tag == "other"][:1]
+    asks = tagging.acts["forget"] >= _MAYBE_FORGET
+    return [Sentence(start=start, end=end, label=TARGET, worth=0, embedded=False) for start, end in spans if asks]
 
 
 def _sentence(start: int, end: int, facts: Sequence[Fact], tagging: Tagging) -> Sentence:

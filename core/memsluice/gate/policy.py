@@ -77,6 +77,8 @@ def _overrule(
     summary: Summary,
     settings: Settings,
 ) -> tuple[Route, Override | None]:
+    if reading.asks_to_forget:
+        return "evolve", "forget"
     if settings.gate == "off":
         return "evolve", "gate_off"
     if corrects:

@@ -11,6 +11,7 @@ import regex
 from cachetools import FIFOCache
 
 from memsluice.domain.entry import REMOVED, Entry, Record
+from memsluice.domain.masking import without_withheld
 from memsluice.recall.context import estimate_tokens, quoted
 from memsluice.stores.labels import terms_of
 from memsluice.support import caches
@@ -75,7 +76,8 @@ class AnalysedTurn:
     """What recall derives from an entry whatever the query is."""
 
     def __init__(self, entry: Entry) -> None:
-        self.entry = entry
+        self.stored = entry
+        self.entry = entry = without_withheld(entry)
         self.key = entry.key
         self.order = entry.order
         self.is_reply = entry.decision.route == "reply"
@@ -88,7 +90,9 @@ class AnalysedTurn:
         self.has_ended = any(record.superseded_by for record in entry.records)
         self.counts = Counter(terms_of(entry))
         self.passages = _passages(entry)
-        self.is_erased = all(_is_mask(passage.text) for passage in self.passages)
+        self.is_erased = bool(self.stored.targets and not entry.records) or all(
+            _is_mask(passage.text) for passage in self.passages
+        )
 
         self.places: dict[str, list[int]] = defaultdict(list)
         """The passages that hold each term."""
@@ -199,7 +203,7 @@ class Analyser:
         with self._lock:
             cached = [self._cache.get((entry.tenant, entry.key)) for entry in entries]
         turns = [
-            known if known and (known.entry is entry or known.entry == entry) else AnalysedTurn(entry)
+            known if known and (known.stored is entry or known.stored == entry) else AnalysedTurn(entry)
             for entry, known in zip(entries, cached, strict=True)
         ]
         with self._lock:

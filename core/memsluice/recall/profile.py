@@ -21,6 +21,7 @@ _NEWEST_OF_A_TOPIC = 25
 # What an assistant can least afford not to know.
 _VITAL_TOPICS = frozenset(("identity", "health", "diet", "instruction", "home", "work", "family", "partner"))
 _KINDS = {"fact": 1.5, "profile": 1.2, "milestone": 1.2}
+_PINNED = 20
 _POINTS_BACK = regex.compile(r"\b(?:it|this|that|these|those|them|they|you)\b", regex.I)
 _UNEXTRACTED = Where().having(labels.awaiting("extraction"))
 _LASTING = Where().having(labels.memory_type("fact"), labels.memory_type("profile"))
@@ -33,6 +34,7 @@ def fetch_lasting(view: IndexView) -> tuple[dict[str, Entry], bool]:
     """
     topics = topic_names()
     searches = [Search(_LASTING.having(labels.current_tag(topic)), _NEWEST_OF_A_TOPIC) for topic in topics]
+    searches.append(Search(Where().having(labels.PINNED), _NEWEST))
     *found, waiting = view.search([Search(_LASTING, _NEWEST), *searches, Search(_UNEXTRACTED, 1)]).hits
     return {entry.key: entry for hits in found for entry in hits}, bool(waiting)
 
@@ -57,9 +59,10 @@ def profile_excerpts(turns: list[AnalysedTurn], view: IndexView) -> list[Excerpt
 
 def _belongs(passage: Passage, turn: AnalysedTurn, view: IndexView) -> bool:
     record = passage.record
-    if not record or record.type == "episodic" or record.superseded_at(view.as_of) or not view.shows(record):
+    if not record or record.superseded_at(view.as_of) or not view.shows(record):
         return False
-    return not record.passing or view.now - turn.entry.time <= PASSING_STATES_LAST
+    has_passed = record.passing and view.now - turn.entry.time > PASSING_STATES_LAST
+    return record.is_pinned or not (record.type == "episodic" or has_passed)
 
 
 def _importance(passage: Passage) -> float:
@@ -72,5 +75,6 @@ def _importance(passage: Passage) -> float:
     stands_alone = opens_in_first_person(passage.text) - bool(_POINTS_BACK.search(passage.text))
     detail = 0.3 * min(len(record.dimensions.keywords), 2) - 0.03 * max(passage.words - 15, 0)
     repeated = math.log1p(len(record.repeats) + bool(record.merged_into))
+    standing = _PINNED * record.is_pinned - record.passing
     sure = -math.log(max(1 - passage.worth, 0.002)) / 3
-    return sure + kind + 0.6 * (is_clear + is_vital + stands_alone) + detail + 0.5 * repeated - record.passing
+    return sure + kind + 0.6 * (is_clear + is_vital + stands_alone) + detail + 0.5 * repeated + standing

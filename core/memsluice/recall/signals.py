@@ -9,6 +9,7 @@ from memsluice.recall.matching import Matches
 from memsluice.recall.neighbours import Neighbours, at
 from memsluice.recall.parsing import Parsed
 from memsluice.recall.passages import AnalysedTurn, Passage
+from memsluice.recall.timing import held_during
 from memsluice.recall.view import IndexView
 from memsluice.support.vectors import Matrix
 from memsluice.text.terms import terms
@@ -140,7 +141,7 @@ def _timely(turn: AnalysedTurn, leading: Passage, period: Period) -> float:
             is_leading = record is leading.record
             happened = max(happened, share**0.25 * (1 if is_leading else 0.8))
             told *= 0.7 if is_leading and not share else 1
-    return float(max(0.75 * told, happened))
+    return float(max(0.75 * told, happened, held_during(leading.record, turn.entry.time, period)))
 
 
 def _linked(matches: Matches, lent: Matrix) -> Matrix:

@@ -1,10 +1,12 @@
-"""The period that a query asks about."""
+"""The period that a query asks about, and what held then."""
 
 from dataclasses import replace
-from datetime import date, timedelta
+from datetime import date, datetime, timedelta
 
 import regex
 
+from memsluice.domain.attributes import ONE_VALUE
+from memsluice.domain.entry import Record
 from memsluice.recall.view import IndexView
 from memsluice.stores import labels
 from memsluice.stores.index import Search, Where
@@ -34,6 +36,18 @@ def _latest_remembered(period: Period, view: IndexView) -> Period:
     ]
     found = view.search([Search(Where(during=one).having(*labels.KEPT), 1) for one in yearly])
     return next((one for one, hits in zip(yearly, found.hits, strict=True) if hits), period)
+
+
+def held_during(record: Record | None, said: datetime, period: Period | None) -> float:
+    """How sure it is that a state which has since ended held in the period."""
+    if not (period and record and record.superseded_by) or record.superseded_by.time.date() <= period.start:
+        return 0
+    is_change = record.type == "episodic"
+    if is_change and not (record.slot and record.slot.attribute in ONE_VALUE):
+        return 0
+    began = record.dimensions.time.start if record.dimensions.time else said.date()
+    # A state may have held for some time before it was mentioned.
+    return 1 if began <= period.end else 0 if is_change else 0.5
 
 
 def on_its_side(text: str, found: DateMention, today: date) -> Period:

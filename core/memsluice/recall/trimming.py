@@ -10,8 +10,10 @@ from memsluice.domain.identity import turn_key_of
 from memsluice.recall.matching import Matches
 from memsluice.recall.passages import AnalysedTurn, Passage
 from memsluice.recall.ranking import Ranking
+from memsluice.recall.timing import held_during
 from memsluice.recall.view import IndexView
 from memsluice.support.vectors import Matrix
+from memsluice_schemas.memories import Period
 from memsluice_schemas.turns import Voice
 
 # For each point that a turn scores below the best, it must be this much more like the query to be shown.
@@ -50,6 +52,12 @@ class Excerpt:
     is_superseded: bool = False
     burst: tuple[int, ...] = ()
     """The rows of the messages that its speaker sent just before and after it."""
+    held_then: bool = False
+    """Though superseded, it was true in the period that the query asks about."""
+
+    @property
+    def is_stale(self) -> bool:
+        return self.is_superseded and not self.held_then
 
 
 def relevant_rows(ranking: Ranking, allowed: np.ndarray) -> np.ndarray:
@@ -69,8 +77,10 @@ def relevant_rows(ranking: Ranking, allowed: np.ndarray) -> np.ndarray:
     return np.asarray(rows[scores[rows] >= scores[rows].max(initial=-np.inf) - _WIDEST_GAP])
 
 
-def excerpts_of(ranking: Ranking, rows: np.ndarray, view: IndexView, budget: int) -> Iterator[Excerpt]:
-    """Best first, by their chance of holding the answer for each word."""
+def excerpts_of(
+    ranking: Ranking, rows: np.ndarray, view: IndexView, budget: int, period: Period | None
+) -> Iterator[Excerpt]:
+    """Best first, by their chance of holding the answer for each word. `period` is what the query asks about."""
     if not len(rows):
         return
     matches, scores = ranking.matches, ranking.scores
@@ -100,8 +110,9 @@ def excerpts_of(ranking: Ranking, rows: np.ndarray, view: IndexView, budget: int
         found: list[Excerpt] = []
         for (ended, _), passages in groups.items():
             # A second group is not what the turn was found for.
-            penalty = _SUPERSEDED_PENALTY * ended + _ASIDE_PENALTY * len(found)
-            found.append(Excerpt(row, turn, passages, score, priority - penalty, allowance, ended, burst))
+            held = bool(held_during(passages[0].record, turn.entry.time, period))
+            penalty = _SUPERSEDED_PENALTY * (ended and not held) + _ASIDE_PENALTY * len(found)
+            found.append(Excerpt(row, turn, passages, score, priority - penalty, allowance, ended, burst, held))
         return found
 
     def by_priority(excerpt: Excerpt) -> float:
@@ -118,7 +129,7 @@ def excerpts_of(ranking: Ranking, rows: np.ndarray, view: IndexView, budget: int
 def _current_first(excerpts: Iterator[Excerpt]) -> Iterator[Excerpt]:
     held_back = []
     for excerpt in excerpts:
-        if not excerpt.is_superseded:
+        if not excerpt.is_stale:
             yield excerpt
             break
         held_back.append(excerpt)
@@ -144,7 +155,7 @@ def _successors(excerpts: list[Excerpt], matches: Matches, view: IndexView) -> l
     """What replaced each superseded fact, placed ahead of it however little it resembles the query."""
     ahead: list[Excerpt] = []
     for excerpt in excerpts:
-        for passage in excerpt.passages if excerpt.is_superseded else ():
+        for passage in excerpt.passages if excerpt.is_stale else ():
             record, priority, seen = passage.record, excerpt.priority + _SUPERSEDED_PENALTY + 0.01, set()
             while record and record.superseded_by and record.superseded_at(view.as_of) and record.id not in seen:
                 seen.add(record.id)

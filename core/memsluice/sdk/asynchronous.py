@@ -55,6 +55,7 @@ class AsyncBaseMemory(_Async[BaseMemory]):
     get = _threaded(BaseMemory.get)
     history = _threaded(BaseMemory.history)
     edit = _threaded(BaseMemory.edit)
+    overrule = _threaded(BaseMemory.overrule)
     delete = _threaded(BaseMemory.delete)
     forget = _threaded(BaseMemory.forget)
     consolidate = _threaded(BaseMemory.consolidate)

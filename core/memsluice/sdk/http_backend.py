@@ -85,6 +85,9 @@ class HttpBackend:
     def edit(self, request: api.MemoryEdit) -> MemoryView:
         return self._insist("PATCH", "/memory", request, MemoryView)
 
+    def overrule(self, request: api.MemoryOverrule) -> MemoryView:
+        return self._insist("POST", "/memory/overrule", request, MemoryView)
+
     def delete(self, request: api.MemoryDeletion) -> api.Erased:
         return self._ask("DELETE", "/memory", request, api.Erased)
 

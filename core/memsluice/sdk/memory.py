@@ -11,7 +11,7 @@ from memsluice.sdk.bulk import await_consolidation, in_batches, restore
 from memsluice.sdk.messages import Messages, as_turns, build
 from memsluice.settings import Settings, load_settings
 from memsluice_schemas import api
-from memsluice_schemas.memories import MemoryStatus, MemoryType, MemoryView
+from memsluice_schemas.memories import MemoryStatus, MemoryType, MemoryView, Overruling
 from memsluice_schemas.recall import Filters, ProfileQuery, Query, Result
 from memsluice_schemas.turns import Receipt, StoredTurn
 
@@ -117,6 +117,10 @@ class BaseMemory:
     def edit(self, id: str, text: str, user_id: str) -> MemoryView:
         """Reword a memory. The old words are removed from the turns that stated it."""
         return self.backend.edit(build(api.MemoryEdit, user_id=user_id, id=id, text=text))
+
+    def overrule(self, id: str, action: Overruling | Literal["unpin"], user_id: str) -> MemoryView:
+        """Restore a superseded, merged or withheld memory; retire one; or pin one, so that it always stands."""
+        return self.backend.overrule(build(api.MemoryOverrule, user_id=user_id, id=id, action=action))
 
     def delete(self, id: str, user_id: str, *, preview: bool = False) -> api.Erased:
         """Erase a memory, its repeats, and the words that stated them. With `preview`, only say what would change."""

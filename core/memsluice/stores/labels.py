@@ -14,6 +14,7 @@ from memsluice_schemas.turns import Route, Work
 
 ERASED = "erased"
 HAS_RECORDS = "records"
+PINNED = "pinned"
 HISTORY = "history"
 """Skipped, but found by meaning like a kept turn."""
 HELD_UP = "awaiting:held-up"
@@ -83,7 +84,7 @@ AWAITING_ANYTHING = (awaiting("extraction"), *AWAITING_EVOLUTION)
 
 def are_rare(group: tuple[str, ...]) -> bool:
     """Whether few of a subject's entries have one of these labels."""
-    rare = ("awaiting:", "borrows:", "follows:", "refers:", "session:", "speaker:", ERASED)
+    rare = ("awaiting:", "borrows:", "follows:", "refers:", "session:", "speaker:", ERASED, PINNED)
     return all(label.startswith(rare) for label in group)
 
 
@@ -103,11 +104,14 @@ def labels_of(entry: Entry) -> set[str]:
     found.update(map(speaker, words(entry.speaker or "")[:4]))
     if entry.decision.route == "skip" and not entry.is_noise:
         found.add(HISTORY)
+    found.update(refers_to(echo.memory_id) for echo in entry.echoes)
     if entry.awaiting:
         found.update((awaiting(entry.awaiting), *[HELD_UP] * bool(entry.error)))
     for record in entry.records:
         found.update((HAS_RECORDS, memory_type(record.type), status(record.status)))
         found.update(map(refers_to, record.references))
+        if record.is_pinned:
+            found.add(PINNED)
         if record.status == "current":
             found.update(map(current_tag, record.tags))
     return found

@@ -21,7 +21,7 @@ def train_judge(
     from memsluice.models.weights import save_weights
     from memsluice_lab.judge.cheap_models import train_screen, train_topics
     from memsluice_lab.judge.corpus import SEED, Corpus, Vectors
-    from memsluice_lab.judge.training import distil, learn_written, teachers_lessons
+    from memsluice_lab.judge.training import distil, learn_timelines, learn_written, teachers_lessons
 
     out = out or ADAPTER.parent
     out.mkdir(parents=True, exist_ok=True)
@@ -39,7 +39,8 @@ def train_judge(
     lookalikes = corpus.lookalikes()
     adapter = learn_written(corpus, lookalikes, epochs)
     taught = teachers_lessons(fresh_corpus(), lookalikes)
-    save_weights(out / ADAPTER.name, distil(fresh_corpus(), lookalikes, taught, adapter))
+    adapter = distil(fresh_corpus(), lookalikes, taught, adapter)
+    save_weights(out / ADAPTER.name, learn_timelines(fresh_corpus(), adapter))
     typer.echo(f"Wrote topics.npz, screen.npz and judge.npz to {out}", err=True)
 
 

@@ -9,12 +9,13 @@ from memsluice.models.encoder import minilm
 from memsluice.support.vectors import Matrix, unpack
 from memsluice_lab.judge.augment import Rewriter, implied_pairs
 from memsluice_lab.judge.templates import template_groups
-from memsluice_lab.pairs.groups import DATA, Group, Pair, is_held_out, written_groups
+from memsluice_lab.pairs.groups import Group, Pair, is_held_out, written_groups
+from memsluice_lab.reader.corpus import written_examples
+from memsluice_lab.reader.markup import Example
 
 SEED = 7
 _TEMPLATE_ROUNDS = 30
 _ROUNDS_PER_EPOCH = {"facts": 8, "plain": 16, "chatty": 16}
-_STANDING = ("fact", "profile", "milestone", "request")
 # Under these topics a statement can end a fact of any other.
 _LOOSE_TOPICS = ("other", "identity")
 _PARAPHRASE = 0.75
@@ -36,11 +37,10 @@ class Vectors:
         return unpack(self.packed(texts))
 
 
-def _chat_turns() -> list[tuple[str, str]]:
-    """The gate's English training turns, as (class, text)."""
-    paths = [path for path in sorted((DATA / "utility").glob("*.tsv")) if not path.name.startswith("languages")]
-    rows = [line.split("\t") for path in paths for line in path.read_text("utf-8").splitlines()]
-    return [(row[0], row[-1]) for row in rows if len(row[-1].split()) >= 4 and not is_held_out(row[-1])]
+def _chat_turns() -> list[Example]:
+    """The reader's short English chat."""
+    turns = [one for one in written_examples() if one.source == "kinds" and len(one.text.split()) >= 4]
+    return [one for one in turns if not is_held_out(one.text)]
 
 
 class Corpus:
@@ -50,8 +50,8 @@ class Corpus:
         self.written = written_groups(held_out=False)
         self.filled = template_groups(_TEMPLATE_ROUNDS, self.random)
         turns = _chat_turns()
-        self.chat = [text for _, text in turns]
-        self.small_talk = [text for kind, text in turns if kind not in _STANDING]
+        self.chat = [turn.text for turn in turns]
+        self.small_talk = [turn.text for turn in turns if turn.act not in ("statement", "request")]
 
     def labelled(self, groups: list[Group]) -> list[Pair]:
         return [pair for group in groups for pair in group.pairs() + implied_pairs(group, self.random)]

@@ -1,9 +1,11 @@
-"""Trains the judge: first on the written pairs, then also on pairs that a larger model has labelled."""
+"""Trains the judge: on the written pairs, then on pairs that a larger model has labelled, then on timelines."""
 
 from memsluice.models.weights import Weights
 from memsluice.support.vectors import softmax
+from memsluice_lab.judge.augment import Rewriter
 from memsluice_lab.judge.corpus import Corpus
 from memsluice_lab.judge.teacher import NliModel
+from memsluice_lab.judge.timelines import timeline_pairs
 from memsluice_lab.pairs.adapter import Lesson, lessons_of, train_adapter
 from memsluice_lab.pairs.groups import VERDICTS, Pair
 
@@ -29,3 +31,14 @@ def teachers_lessons(corpus: Corpus, lookalikes: list[Pair]) -> list[Lesson]:
 def distil(corpus: Corpus, lookalikes: list[Pair], taught: list[Lesson], start: Weights) -> Weights:
     lessons = lessons_of(corpus.epoch(lookalikes), VERDICTS) + taught
     return train_adapter([lessons], _RANK, _DISTILLING_RATE, corpus.random, start, _TEMPERATURE)
+
+
+def learn_timelines(corpus: Corpus, start: Weights) -> Weights:
+    """In long talk on one subject, few look-alikes are changes. The written pairs keep it from forgetting."""
+    random, rewriter = corpus.random, Rewriter(corpus.random)
+    timelines, written = timeline_pairs(False, corpus.vectors), corpus.labelled(corpus.written)
+    changes = [pair for pair in timelines if pair.label != "K"]
+    passes = [
+        [*timelines, *changes, *map(rewriter.vary, random.sample(written, len(timelines) // 2))] for _ in range(2)
+    ]
+    return train_adapter([lessons_of(pairs, VERDICTS) for pairs in passes], _RANK, _DISTILLING_RATE, random, start)

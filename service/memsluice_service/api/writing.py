@@ -38,6 +38,12 @@ def edit(engine: Writer, edit: api.MemoryEdit) -> MemoryView:
     return engine.edit(edit)
 
 
+@router.post("/memory/overrule")
+def overrule(engine: Writer, request: api.MemoryOverrule) -> MemoryView:
+    """Restore, retire, pin or unpin a memory. No later judging undoes it."""
+    return engine.overrule(request)
+
+
 @router.delete("/memory")
 def delete(engine: Writer, memory: Annotated[api.MemoryDeletion, InUrl()]) -> api.Erased:
     """Erase a memory, its repeats, and the words that stated them. The answer says what else changed."""

@@ -6,20 +6,22 @@ from typing import Annotated, Literal
 import typer
 
 from memsluice.sdk import bulk
-from memsluice_schemas.memories import MemoryType, MemoryView
+from memsluice_schemas.memories import MemoryType, MemoryView, Overruling
 from memsluice_service.cli.common import Json, User, Yes, confirm, open_memory
 from memsluice_service.cli.erasure import describe_erasure
 from memsluice_service.cli.output import print_json, print_table, progress_bar, say, warn
 
 Id = Annotated[str, typer.Argument(help="From `memsluice memory list`.")]
 
-memory = typer.Typer(help="List, inspect, edit and delete single memories.")
+memory = typer.Typer(help="List, inspect, edit, overrule and delete single memories.")
 
 
 @memory.command("list")
 def list_memories(
     user: User,
-    status: Annotated[Literal["current", "superseded", "merged", "any"], typer.Option(help="Which.")] = "current",
+    status: Annotated[
+        Literal["current", "superseded", "merged", "withheld", "any"], typer.Option(help="Which.")
+    ] = "current",
     type: Annotated[MemoryType | None, typer.Option(help="Only this type.")] = None,
     session: Annotated[str | None, typer.Option(help="Only this dialogue.")] = None,
     limit: Annotated[int, typer.Option(min=1, help="The most to list.")] = 100,
@@ -54,6 +56,19 @@ def edit(
         show([opened.edit(id, text, user)], as_json)
 
 
+def _overruling(action: Overruling | Literal["unpin"], help: str) -> None:
+    @memory.command(action, help=help)
+    def command(id: Id, user: User, as_json: Json = False) -> None:
+        with open_memory() as opened:
+            show([opened.overrule(id, action, user)], as_json)
+
+
+_overruling("restore", "Make a superseded, merged or withheld memory current again. Its successor stays too.")
+_overruling("retire", "Mark a memory as no longer true. It stays in history.")
+_overruling("pin", "Make a memory stand whatever is said later, first in the profile.")
+_overruling("unpin", "Let what is said from now on change a pinned memory.")
+
+
 @memory.command()
 def delete(
     id: Id,
@@ -86,5 +101,5 @@ def show(memories: Sequence[MemoryView], as_json: bool) -> None:
         for each in memories:
             print_json(each)
         return
-    rows = ((each.id, each.valid_from.date(), each.type, each.status, each.text) for each in memories)
-    print_table(("id", "said", "type", "status", "text"), rows)
+    rows = ((each.id, each.valid_from.date(), each.type, each.status, each.text, each.why) for each in memories)
+    print_table(("id", "said", "type", "status", "text", "why"), rows)

@@ -1,5 +1,6 @@
 from memsluice import Memory
 from memsluice.construct.records import with_records
+from memsluice.domain.entry import Successor
 from memsluice.domain.identity import Subject
 from memsluice.engine.inline import InlinePipeline
 from memsluice.engine.operations import Engine
@@ -24,7 +25,7 @@ def as_an_old_reader_left_it(runtime, subject):
     home, paste, *_ = scan(runtime.index, subject)
     paste = paste.replace(decision=paste.decision.model_copy(update={"route": "evolve"}))
     paste = with_records(paste, [Draft(PASTE, "fact", 0, len(PASTE))], [], runtime.settings).replace(awaiting=None)
-    retired = home.records[0].model_copy(update={"superseded_by": paste.mention(paste.records[0])})
+    retired = home.records[0].model_copy(update={"superseded_by": Successor(**dict(paste.mention(paste.records[0])))})
     assert all(runtime.index.write(runtime.embedder.tagged([home.replace(records=(retired,)), paste])))
     runtime.index.refresh()
 

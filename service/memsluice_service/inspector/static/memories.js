@@ -10,7 +10,7 @@ export function memoriesView(user) {
   const list = el("div", { class: "stack" });
   const detail = el("section", { class: "card padded detail", "aria-label": "The chosen memory", tabindex: -1 });
   const news = el("p", { class: "muted", role: "status" });
-  const status = choice(["current", "superseded", "merged", "any"]);
+  const status = choice(["current", "superseded", "merged", "withheld", "any"]);
   const type = choice(["any", "fact", "profile", "episodic"]);
   let chosen, reloadPage;
 

@@ -12,6 +12,7 @@ export async function memoryDetail(user, id, deleted) {
     el("p", { class: "line" }, [memory.type, memory.status, ...flags].map((label) => badge(label))),
     el("div", { class: "statement" }, prose(memory.text)),
     facts([
+      ["Why", memory.why],
       ["About", memory.about],
       ["Said", `${minute(memory.valid_from)} UTC`],
       ["True until", memory.valid_until && `${minute(memory.valid_until)} UTC`],

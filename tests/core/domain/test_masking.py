@@ -2,7 +2,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from memsluice.domain.entry import REMOVED, Entry, Record
-from memsluice.erase.masking import without_words
+from memsluice.domain.masking import without_words
 from memsluice_schemas.messages import Sentence
 from memsluice_schemas.turns import Decision
 from support import day

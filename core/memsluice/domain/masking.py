@@ -1,12 +1,15 @@
 """Takes words out of a stored turn."""
 
-from collections.abc import Collection, Set
+from collections.abc import Collection, Iterable, Set
+from typing import TypeVar
 
-from memsluice.domain.entry import REMOVED, Entry
+from memsluice.domain.entry import REMOVED, Echo, Entry, Record
 from memsluice.domain.resends import content_hash
-from memsluice.text.sentences import split_sentences
+from memsluice.text.sentences import Span, split_sentences
 from memsluice.text.terms import terms
 from memsluice_schemas.messages import Sentence
+
+Spanned = TypeVar("Spanned", Record, Echo)
 
 
 def without_words(entry: Entry, ids: Collection[str]) -> Entry:
@@ -15,6 +18,25 @@ def without_words(entry: Entry, ids: Collection[str]) -> Entry:
         record = next((record for record in entry.records if record.id == id), None)
         if record and record.start < record.end and entry.text[record.start : record.end] != REMOVED:
             entry = masked(entry, record.start, record.end)
+    return entry
+
+
+def without_withheld(entry: Entry) -> Entry:
+    """The entry as recall may show it."""
+    withheld = [record for record in entry.records if record.withheld]
+    if not (spans := [(one.start, one.end) for own in (withheld, entry.echoes, entry.targets) for one in own]):
+        return entry
+    return without_spans(entry.replace(records=tuple(one for one in entry.records if not one.withheld)), spans)
+
+
+def without_spans(entry: Entry, spans: Iterable[Span]) -> Entry:
+    joined: list[Span] = []
+    for start, end in sorted(spans):
+        if joined and start <= joined[-1][1]:
+            start, end = joined[-1][0], max(end, joined.pop()[1])
+        joined.append((start, end))
+    for start, end in reversed(joined):
+        entry = masked(entry, start, end) if start < end else entry
     return entry
 
 
@@ -44,15 +66,16 @@ def masked(entry: Entry, start: int, end: int, placeholder: str = REMOVED) -> En
                 vector = sentence.vector if (first, last) == (sentence.start, sentence.end) else None
                 span = {"start": moved(first, first), "end": moved(last, last), "vector": vector}
                 sentences.append(sentence.model_copy(update=span))
-    records = tuple(
-        record.model_copy(update={"start": moved(record.start, start), "end": moved(record.end, end + shift)})
-        for record in entry.records
-    )
+
+    def following(part: Spanned) -> Spanned:
+        return part.model_copy(update={"start": moved(part.start, start), "end": moved(part.end, end + shift)})
+
     text = entry.text[:start] + placeholder + entry.text[end:]
     return entry.replace(
         text=text,
         content_hash=content_hash(entry.role, text),
         resend_keys=(),
         sentences=tuple(sentences),
-        records=records,
+        records=tuple(map(following, entry.records)),
+        echoes=tuple(map(following, entry.echoes)),
     )

@@ -1,0 +1,147 @@
+"""What two statements' holders, attributes, values and times say about them, before any model reads the pair."""
+
+from collections.abc import Callable, Sequence
+from datetime import timedelta
+from typing import NamedTuple
+
+import regex
+
+from memsluice.domain.attributes import MANY_VALUES, ONE_VALUE
+from memsluice.domain.verdicts import Statement, Verdict
+from memsluice.text.dates import find_period
+from memsluice.text.quantities import in_digits, numbers_in
+from memsluice.text.tense import tense_of
+from memsluice.text.terms import terms, words
+from memsluice_schemas.memories import Slot
+
+Pairs = Sequence[tuple[Statement, Statement]]
+
+_FULL_STOP = regex.compile(r"(?r)[\s.!。！]*$")
+# "I moved last month" corrects what was said a minute ago. "I moved in 1998" does not.
+_LONG_AGO = timedelta(days=366)
+_JUDGED = {"supersede": "the judge found that a later statement ends it", "merge": "the judge found that it repeats"}
+
+
+class Finding(NamedTuple):
+    verdict: Verdict
+    why: str
+    """It holds none of the user's words, so that no erasure has to chase it."""
+    settled: bool = False
+    """Otherwise a judge may veto it."""
+
+
+def finding(earlier: Statement, later: Statement) -> Finding | None:
+    """None where the pair is open."""
+    if wording(earlier.text) == wording(later.text):
+        if other_occasion(earlier, later):
+            return Finding("keep_both", "another occasion", settled=True)
+        return Finding("merge", "the same words", settled=True)
+    if _is_long_before(later, earlier):
+        if _is_other_value(earlier.slot, later.slot):
+            return Finding("precede", "it was true before the current value began", settled=True)
+        return Finding("keep_both", "it happened long before", settled=True)
+    return _by_word_order(earlier.text, later.text) or _by_slots(earlier, later)
+
+
+def why(earlier: Statement, later: Statement, verdict: Verdict) -> str:
+    found = finding(earlier, later)
+    return found.why if found and found.verdict == verdict else _JUDGED[verdict]
+
+
+def judge_open(pairs: Pairs, judge: Callable[[Pairs], list[Verdict]]) -> list[Verdict]:
+    """Has `judge` decide the pairs that are not settled."""
+    findings = (finding(*pair) for pair in pairs)
+    verdicts = {at: found.verdict for at, found in enumerate(findings) if found and found.settled}
+    if unsettled := [at for at in range(len(pairs)) if at not in verdicts]:
+        verdicts.update(zip(unsettled, judge([pairs[at] for at in unsettled]), strict=True))
+    return [verdicts[at] for at in range(len(pairs))]
+
+
+def wording(text: str) -> str:
+    """The same for texts that differ only in case, spacing, the final stop or the spelling of a number.
+
+    Other signs count: "C#" is not "C".
+    """
+    return " ".join(in_digits(_FULL_STOP.sub("", text, count=1).casefold()).replace("’", "'").split())
+
+
+def other_occasion(earlier: Statement, later: Statement) -> bool:
+    """Whether they name different times, as "I ran today" does when it is said on two days."""
+    first, second = (find_period(side.text, side.time) if side.time else None for side in (earlier, later))
+    if first is None or second is None:
+        return False
+    one, other = first.period, second.period
+    # "My birthday is 3 May" names another year once the day has passed.
+    anniversary = (one.start.month, one.start.day) == (other.start.month, other.start.day) and one.precision != "year"
+    if anniversary and tense_of(later.text) != "past":
+        return False
+    return one.end < other.start or other.end < one.start
+
+
+def _is_long_before(later: Statement, earlier: Statement) -> bool:
+    if not (later.period and earlier.time and (later.is_event or tense_of(later.text) == "past")):
+        return False
+    # Two dates for one event are a correction.
+    is_dated_alike = earlier.period is not None and earlier.period.start < earlier.time.date() - _LONG_AGO
+    return later.period.end < earlier.time.date() - _LONG_AGO and not is_dated_alike
+
+
+def _by_word_order(earlier: str, later: str) -> Finding | None:
+    """Models barely see word order, and take these for repeats."""
+    one, other = words(earlier), words(later)
+    if sorted(terms(earlier)) == sorted(terms(later)) and terms(earlier) != terms(later):
+        if ("me" in one) != ("me" in other):
+            return Finding("keep_both", "the roles are swapped", settled=True)
+        moved = [at for at, pair in enumerate(zip(one, other, strict=False)) if pair[0] != pair[1]]
+        if sorted(one) == sorted(other) and {"to", "over", "than"}.intersection(one[moved[0] : moved[-1]]):
+            return Finding("supersede", "the same things, the other way round", settled=True)
+    return None
+
+
+def _by_slots(earlier: Statement, later: Statement) -> Finding | None:
+    one, other = earlier.slot, later.slot
+    if not one or not other:
+        return None
+    if _conflict(one.holder, other.holder):
+        return Finding("keep_both", "another holder")
+    if other.ended and not one.ended and _terms(other.value) & _terms(one.value):
+        return Finding("supersede", "the value has ended")
+    if _is_other_value(one, other) and not _is_ahead(later):
+        return Finding("supersede", f"another value for {one.attribute}, which holds one")
+    if one.attribute != other.attribute or not one.value or not other.value or not _same_holder(one, other):
+        return None
+    if _terms(one.value) == _terms(other.value) and one.ended == other.ended:
+        is_new = numbers_in(later.text) - numbers_in(earlier.text) or earlier.is_event or later.is_event
+        return None if is_new else Finding("merge", "the same value")
+    if one.attribute in MANY_VALUES and not other.ended and _terms(earlier.text).isdisjoint(_terms(other.value)):
+        return Finding("keep_both", f"another value for {one.attribute}, which holds many")
+    return None
+
+
+def _is_other_value(one: Slot | None, other: Slot | None) -> bool:
+    """Of one holder's attribute that holds one value."""
+    if not one or not other or one.attribute != other.attribute or one.ended or other.ended:
+        return False
+    holds_one = one.attribute in ONE_VALUE or (one.attribute == "favourite" and _terms(one.name))
+    same_slot = _same_holder(one, other) and not _conflict(one.name, other.name)
+    return bool(holds_one and same_slot and _conflict(one.value, other.value))
+
+
+def _is_ahead(statement: Statement) -> bool:
+    """A plan changes nothing yet."""
+    if statement.period and statement.time and statement.is_event:
+        return statement.period.start > statement.time.date()
+    return tense_of(statement.text) == "future"
+
+
+def _same_holder(one: Slot, other: Slot) -> bool:
+    return bool(_terms(one.holder)) == bool(_terms(other.holder)) and not _conflict(one.holder, other.holder)
+
+
+def _conflict(one: str | None, other: str | None) -> bool:
+    """Each has a word that the other lacks: "my sister Ana" and "Ana" are one person."""
+    return bool(_terms(one) - _terms(other) and _terms(other) - _terms(one))
+
+
+def _terms(text: str | None) -> set[str]:
+    return set(terms(in_digits(text))) if text else set()

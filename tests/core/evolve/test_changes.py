@@ -1,0 +1,101 @@
+"""What changes a fact and what does not, end to end, with the real models."""
+
+from datetime import timedelta
+from itertools import pairwise
+
+import pytest
+
+from memsluice import Memory
+from memsluice.domain.identity import Subject
+from memsluice.stores.index import scan
+from support import day, said, texts
+
+TOWNS = ("Ghent", "Tartu", "Brno", "Cork", "Turku", "Osaka", "Quito", "Accra", "Perth")
+FIRMS = ("Nokia", "Ikea", "Maersk", "Bosch", "Oxfam", "Airbus", "Tesco")
+JOBS = ("welder", "midwife", "pilot", "baker", "teacher", "plumber")
+FIGURES = ("31", "32", "35", "41", "44")
+FOODS = ("walnuts", "celery", "mustard", "shrimp", "kiwi", "eggs")
+ONE_VALUE = {
+    "I live in {}.": TOWNS, "i live in {} now": TOWNS, "I'm based in {}.": TOWNS, "We moved to {}.": TOWNS,
+    "My sister lives in {}.": TOWNS, "I work at {}.": FIRMS, "My employer is {}.": FIRMS, "I work for {}.": FIRMS,
+    "I work as a {}.": JOBS, "I'm {} years old.": FIGURES, "My salary is €{},000.": FIGURES,
+    "My favourite city is {}.": TOWNS,
+}  # fmt: skip
+MANY_VALUES = {
+    "I'm allergic to {}.": FOODS, "I can't eat {}.": FOODS, "I love {}.": FOODS, "I hate {}.": FOODS,
+    "I speak {}.": ("Czech", "Basque", "Dutch", "Tamil", "Welsh"), "I have been to {}.": TOWNS,
+    "I play {}.": ("chess", "squash", "the oboe", "handball"), "I take {}.": ("warfarin", "insulin", "sertraline"),
+}  # fmt: skip
+
+
+@pytest.fixture(scope="module")
+def embedded(tmp_path_factory):
+    with Memory(tmp_path_factory.mktemp("changes")) as opened:
+        yield opened
+
+
+def statuses(memory, user_id, *lines):
+    for month, line in enumerate(lines):
+        memory.remember(said(line, 30 * month), user_id)
+    return [each.status for each in sorted(memory.memories(user_id, status="any"), key=lambda each: each.valid_from)]
+
+
+@pytest.mark.parametrize("wording", [*ONE_VALUE, *MANY_VALUES])
+def test_another_value_replaces_one_and_joins_many(embedded, wording):
+    values = (ONE_VALUE | MANY_VALUES)[wording]
+    expected = ["superseded" if wording in ONE_VALUE else "current", "current"]
+    found = {pair: statuses(embedded, f"{wording}{pair}", *map(wording.format, pair)) for pair in pairwise(values)}
+    assert found == dict.fromkeys(found, expected)
+
+
+@pytest.mark.parametrize(
+    ("earlier", "later", "expected"),
+    [
+        ("I have three goats.", "I have 3 goats.", ["current", "merged"]),
+        ("My shift is an hour and a half.", "My shift is 90 minutes.", ["current", "merged"]),
+        ("I owe Tomas 20 pounds.", "Tomas owes me 20 pounds.", ["current", "current"]),
+        ("I prefer rice to pasta.", "I prefer pasta to rice.", ["superseded", "current"]),
+        ("I'm married to Ilse.", "I got divorced in 2003.", ["current", "current"]),
+        ("I live in Ghent.", "I moved to Cork in 1995.", ["current", "superseded"]),
+        ("I live in Ghent.", "I'm moving to Cork next year.", ["current", "current"]),
+        ("I live in Ghent.", "My aunt lives in Cork.", ["current", "current"]),
+    ],
+)
+def test_verdicts_that_rest_on_roles_numbers_and_times(embedded, earlier, later, expected):
+    assert statuses(embedded, earlier + later, earlier, later) == expected
+
+
+def test_one_item_of_a_list_ends_alone_and_the_receipt_and_history_say_why(memory):
+    memory.remember([said("I'm allergic to walnuts and latex."), said("I'm not allergic to latex anymore.", 30)], "ana")
+    (ended,) = memory.memories("ana", status="superseded")
+    assert ("latex" in ended.text, ended.why) == (True, "the value has ended")
+    assert "walnuts" in memory.profile("ana").context
+    (change,) = memory.turns("ana")[0].receipt.changes
+    assert (change.memory_id, change.status, change.why) == (ended.id, "superseded", ended.why)
+    assert [each.why for each in memory.history(ended.id, "ana")] == [ended.why, None]
+
+
+def test_a_question_about_a_period_is_answered_by_what_held_then(memory):
+    homes = [said("I live in Ghent.", 0), said("I moved to Tartu.", 70), said("I moved to Cork.", 200)]
+    memory.remember([*homes, said("I moved to Brno in 1995.", 210)], "ana")
+    for when, town in (("in February", "Ghent"), ("in May", "Tartu"), ("in September", "Cork"), ("in 1999", "Brno")):
+        assert town in memory.recall(f"Where did I live {when}?", "ana", now=day(330)).items[0].text
+    assert "Cork" in memory.recall("Where do I live?", "ana", now=day(330)).items[0].text
+
+
+def test_a_cancelled_plan_is_never_shown_without_its_cancellation(memory):
+    plan = said("I've booked a ferry to Tallinn for 20 March.")
+    memory.remember([plan, said("I cancelled the ferry to Tallinn.", 9)], "ana")
+    for budget in range(20, 140, 10):
+        context = memory.recall("What am I doing on 20 March?", "ana", now=day(20), max_tokens=budget).context
+        assert "booked" not in context or "cancelled" in context
+    assert "booked" in context
+
+
+def test_a_memory_without_a_slot_goes_on_evolving(embedded):
+    embedded.remember(said("I live in Ghent."), "format 1")
+    index = embedded.backend.runtime.index
+    (entry,) = scan(index, Subject("default", "format 1"))
+    assert all(index.write([entry.replace(records=(entry.records[0].model_copy(update={"slot": None}),))]))
+    embedded.remember("I live in Tartu.", "format 1", time=day(0) + timedelta(days=90))
+    assert texts(embedded.memories("format 1")) == ["I live in Tartu."]
