@@ -27,6 +27,7 @@ _CONFLICT_WITH_STANDING = 0.5
 _CONFLICT_WITH_OTHER = 0.8
 _CONFLICT_OR_REPEAT = 0.85
 _SAME_WORDS = 0.9
+_SAME_ATTRIBUTE = 0.4
 _FRAME_WORDS = 3
 _LINK_COSINE = 0.6
 _LINKS = 3
@@ -77,6 +78,7 @@ def narrow(
             shortlist = _best(cosines, near, _SHORTLIST)
             chosen = _suspects(own, shortlist, cosines, pool, statements)
             same_attribute = _best(cosines, comparable & (attributes == attributes[own]), _SHORTLIST)
+            chosen += [at for at in same_attribute[:1] if pool[own].record.slot and cosines[at] >= _SAME_ATTRIBUTE]
             chosen += _by_slot(own, dict.fromkeys([*shortlist, *same_attribute]), statements)
         else:
             chosen = _best(cosines, others, 5)

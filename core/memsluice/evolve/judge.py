@@ -10,12 +10,12 @@ from memsluice.models.encoder import spread
 from memsluice.models.language import is_english
 from memsluice.models.llm import LanguageModel
 from memsluice.settings import Settings
-from memsluice.text.quantities import numbers_in
+from memsluice.text.quantities import in_digits, numbers_in
 
 ADAPTER = Path(__file__).with_name("judge.npz")
 # The chance that a verdict needs, by what the slots found. Retiring a true fact is worse than keeping a stale one.
-SUPERSEDE: dict[Verdict | None, float] = {None: 0.8, "supersede": 0.3, "merge": 0.9, "keep_both": 0.95}
-MERGE: dict[Verdict | None, float] = {None: 0.8, "supersede": 0.9, "merge": 0.5, "keep_both": 0.95}
+SUPERSEDE: dict[Verdict | None, float] = {None: 0.88, "supersede": 0.3, "merge": 0.9, "keep_both": 0.95}
+MERGE: dict[Verdict | None, float] = {None: 0.8, "supersede": 0.9, "merge": 0.3, "keep_both": 0.95}
 
 
 class LocalJudge:
@@ -33,7 +33,9 @@ class LocalJudge:
         model = cross_encoder(ADAPTER)
         if not model.fits(earlier.text, later.text):
             return "keep_both"
-        _, supersedes, repeats = model.chances(earlier.text, later.text)
+        # The model takes "two weeks" and "14 days" for a change.
+        same_numbers = numbers_in(earlier.text) and numbers_in(earlier.text) == numbers_in(later.text)
+        _, supersedes, repeats = model.chances(*(in_digits(side.text) if same_numbers else side.text for side in pair))
         found = finding(earlier, later)
         expected = found.verdict if found else None
         ends = supersedes >= SUPERSEDE[expected] and supersedes > repeats

@@ -19,6 +19,7 @@ Pairs = Sequence[tuple[Statement, Statement]]
 _FULL_STOP = regex.compile(r"(?r)[\s.!。！]*$")
 # "I moved last month" corrects what was said a minute ago. "I moved in 1998" does not.
 _LONG_AGO = timedelta(days=366)
+_COORDINATED = regex.compile(r"\b(\w+),? (?:and|&) (?:an? |the |my )?(\w+)")
 _JUDGED = {"supersede": "the judge found that a later statement ends it", "merge": "the judge found that it repeats"}
 
 
@@ -92,9 +93,23 @@ def _by_word_order(earlier: str, later: str) -> Finding | None:
     if sorted(terms(earlier)) == sorted(terms(later)) and terms(earlier) != terms(later):
         if ("me" in one) != ("me" in other):
             return Finding("keep_both", "the roles are swapped", settled=True)
-        moved = [at for at, pair in enumerate(zip(one, other, strict=False)) if pair[0] != pair[1]]
-        if sorted(one) == sorted(other) and {"to", "over", "than"}.intersection(one[moved[0] : moved[-1]]):
-            return Finding("supersede", "the same things, the other way round", settled=True)
+        if sorted(one) == sorted(other):
+            moved = [at for at in range(len(one)) if one[at] != other[at]]
+            between = set(one[moved[0] : moved[-1]])
+            if "than" in between or ("prefer" in one and between & {"to", "over"}):
+                return Finding("supersede", "the same things, the other way round")
+            if len(moved) == 2 and not between & {"and", "or"}:
+                return Finding("keep_both", "the roles are swapped", settled=True)
+    return None
+
+
+def _by_part(earlier: Statement, later: Statement) -> Finding | None:
+    """Of "Mondays and Thursdays", the later one may end only one, and the other is still true."""
+    named = _terms(later.text)
+    for pair in _COORDINATED.finditer(earlier.text, overlapped=True):
+        left, right = _terms(pair[1]), _terms(pair[2])
+        if left and right and (left <= named) != (right <= named):
+            return Finding("keep_both", "only a part of it has changed", settled=True)
     return None
 
 
@@ -102,10 +117,18 @@ def _by_slots(earlier: Statement, later: Statement) -> Finding | None:
     one, other = earlier.slot, later.slot
     if not one or not other:
         return None
+    if other.ended and not one.ended:
+        if part := _by_part(earlier, later):
+            return part
+        ended = _terms(other.value)
+        if ended & _terms(earlier.text) and not (numbers_in(other.value or "") - numbers_in(earlier.text)):
+            return Finding("supersede", "the value has ended")
+        if one.attribute == other.attribute and one.attribute not in (*MANY_VALUES, "other"):
+            return Finding("supersede", "the value has ended")
     if _conflict(one.holder, other.holder):
         return Finding("keep_both", "another holder")
-    if other.ended and not one.ended and _terms(other.value) & _terms(one.value):
-        return Finding("supersede", "the value has ended")
+    if _is_new_figure(earlier, later):
+        return Finding("supersede", "another figure or date for the same thing")
     if _is_other_value(one, other) and not _is_ahead(later):
         return Finding("supersede", f"another value for {one.attribute}, which holds one")
     if one.attribute != other.attribute or not one.value or not other.value or not _same_holder(one, other):
@@ -125,6 +148,14 @@ def _is_other_value(one: Slot | None, other: Slot | None) -> bool:
     holds_one = one.attribute in ONE_VALUE or (one.attribute == "favourite" and _terms(one.name))
     same_slot = _same_holder(one, other) and not _conflict(one.name, other.name)
     return bool(holds_one and same_slot and _conflict(one.value, other.value))
+
+
+def _is_new_figure(earlier: Statement, later: Statement) -> bool:
+    """One names its attribute, the other has those words, and each has a number that the other lacks."""
+    before, after = numbers_in(earlier.text), numbers_in(later.text)
+    names = (_terms(side.slot.name) for side in (earlier, later) if side.slot)
+    is_named = any(name and name <= _terms(earlier.text) & _terms(later.text) for name in names)
+    return bool(is_named and before - after and after - before)
 
 
 def _is_ahead(statement: Statement) -> bool:

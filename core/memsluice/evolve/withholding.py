@@ -22,6 +22,7 @@ _TELLING = frozenset(
 )
 _CLOSE = 0.45
 _NEARLY_BEST = 0.05
+_STEM = 6
 _JUST_SAID = 2
 _ECHOES = 200
 
@@ -59,7 +60,7 @@ def _named(target: str, said: Sequence[PooledRecord], request: Entry, embedder: 
     # "My salary" is not "my sister's salary".
     is_mine = "my" in words(target)
     own = [one for one in said if not (holder := _holder(one)) or holder & wanted or not is_mine]
-    if spelled := [pooled for pooled in own if wanted <= _terms_of(pooled)]:
+    if spelled := [pooled for pooled in own if _stems(wanted) <= _stems(_terms_of(pooled))]:
         return spelled
     if not own:
         return []
@@ -67,6 +68,11 @@ def _named(target: str, said: Sequence[PooledRecord], request: Entry, embedder: 
     cosines = vectors @ unpack(embedder.base.encode([target]))[0]
     least = max(_CLOSE, cosines.max() - _NEARLY_BEST)
     return [pooled for pooled, cosine in zip(own, cosines, strict=True) if cosine >= least]
+
+
+def _stems(found: set[str]) -> set[str]:
+    """The stemmer leaves "diagnosis" and "diagnosed" apart."""
+    return {term[:_STEM] if term.isalpha() else term for term in found}
 
 
 def _holder(pooled: PooledRecord) -> set[str]:

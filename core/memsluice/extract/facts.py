@@ -22,14 +22,17 @@ _BETWEEN_ITEMS = regex.compile(r"\s*(?:[,;/&+]|,?\s*\b(?:and|or|plus|nor|as well
 _STOP = regex.compile(r"[.!。！।](?![.\w])")
 # The tokenizer splits "5.3.0", "09:30" and "note-taking", and a fact may not end inside one.
 _REST_OF_WORD = regex.compile(r"\p{M}*(?:(?<=[A-Za-z0-9])[.:/_'’-]?[A-Za-z0-9]|(?<=\d),\d{3})*%?")
+_START_OF_WORD = regex.compile(r"(?r)(?:[A-Za-z0-9]+(?:[/_'’-]|\.(?!I)))*[$£€]?")
+_ARTICLE = regex.compile(r"(?r)\b(?:an?|two|three|\d+) ", regex.I)
+_AND = regex.compile(r",? and |, ")
 _CLOSERS = {"(": ")", "[": "]", "“": "”", '"': '"', "`": "`"}
 _LONGEST_REST = 40
 _OWNED = frozenset(
     "family partner pet friend vehicle possession allergy condition appointment deadline project job".split()  # noqa: SIM905
 )
+_LISTED = ("language", "allergy", "condition", "medication")
 _MINE = regex.compile(r"(?i)(my|our) (?=(\w))")
 _UNCOUNTED = regex.compile(r"(?:two|three|four|five|six|\d+) (?!y|month|week)|.*\b(?:\p{Ll}+[^su' ]s|children)\b")
-_DOUBLED_ARTICLE = regex.compile(r"\b(?:an?|the) (?=(?:an?|the|two|three|four) )")
 _WHOLE = 0.5
 _LOOSE = " \t\r\n,;:-–—(¶"
 _POSSESSIVE = frozenset(("his", "their", "its"))
@@ -51,6 +54,7 @@ class _Edit(NamedTuple):
 def facts_of(run: Run, utterance: Utterance, wholeness: Callable[[str], float]) -> list[Fact]:
     text = utterance.text
     start = run.end - len(text[run.start : run.end].lstrip(_LOOSE))
+    start = _START_OF_WORD.match(text, max(0, start - _LONGEST_REST), start).start()  # type: ignore[union-attr]
     end = _closed(text, start, start + len(text[start : run.end].rstrip(_LOOSE + "?")))
     if stop := _STOP.match(text, end):
         end = stop.end()
@@ -68,12 +72,15 @@ def facts_of(run: Run, utterance: Utterance, wholeness: Callable[[str], float]) 
     def part(name: str) -> str | None:
         return words(parts[name][0]) if name in parts else None
 
+    values = parts.get("value", [])
+    items = _items(text, (start, end), _listed(text, values) if attribute in _LISTED else values)
+    if len(items) > 1 and any(wholeness(words(*spans)) < _WHOLE for _, spans in items):
+        items = [((values[0][0], values[-1][1]), [(start, end)])]
     facts = []
-    for value, spans in _items(text, (start, end), parts.get("value", [])):
+    for value, spans in items:
         statement = _ROLE.sub("I am ", words(*spans), count=1) if _ROLE.match(text, start) else words(*spans)
         if not terms(statement) and "answer" not in raised:
             continue
-        statement = _DOUBLED_ARTICLE.sub("", statement) if len(spans) > 1 else statement
         if not (is_sentence or raised & {"answer", "continues"}) and wholeness(statement) < _WHOLE:
             owned = _as_owned(statement, attribute)
             if owned and wholeness(owned) >= _WHOLE:
@@ -149,12 +156,30 @@ def _parts(run: Run) -> dict[str, list[Span]]:
     return parts
 
 
+def _listed(text: str, values: list[Span]) -> list[Span]:
+    """The reader may mark a whole list as one value."""
+    cuts = [
+        [start, *(at for gap in _AND.finditer(text, start, end) for at in gap.span()), end] for start, end in values
+    ]
+    return [span for own in cuts for span in zip(own[::2], own[1::2], strict=True)]
+
+
 def _items(text: str, whole: Span, values: list[Span]) -> list[tuple[Span | None, list[Span]]]:
     """Each value, and the spans that state it. Only values with nothing but "and" between them are a list."""
     if len(values) < 2:
         return [(values[0] if values else None, [whole])]
     if not all(_BETWEEN_ITEMS.fullmatch(text, one[1], other[0]) for one, other in pairwise(values)):
         return [((values[0][0], values[-1][1]), [whole])]
+    if (
+        len(values) == 2
+        and text[values[0][1] : values[1][0]].strip() == ","
+        and text[values[1][1] : whole[1]].strip(".")
+    ):
+        return [(values[0], [whole])]
+    # In "a dog called Rex and a cat called Mimi", the first item starts at its article, as the last does.
+    if _ARTICLE.fullmatch(text[slice(*values[-1])].partition(" ")[0] + " "):
+        article = _ARTICLE.search(text, whole[0], values[0][1])
+        values = [(min(values[0][0], article.start()) if article else values[0][0], values[0][1]), *values[1:]]
     return [(value, [(whole[0], values[0][0]), value, (values[-1][1], whole[1])]) for value in values]
 
 

@@ -15,6 +15,9 @@ _HOURS = regex.compile(
     r"\b(?:(?P<half>half an)|(?P<quarter>(?:a )?quarter of an)|(?<![\d.])(?P<count>\d{1,3}(?:\.\d{1,2})?)|an)"
     r"(?P<more> and a half)?[ -](?:hours?|hrs?)\b(?P<more> and a half)?"
 )
+_WEEKS = regex.compile(r"(?<![\d.])(\d{1,2})[ -]weeks?\b")
+_NAMED = {"half a dozen": "6", "a dozen": "12", "a fortnight": "14 days", "noon": "12pm", "midday": "12pm"}
+_NAME = regex.compile(rf"\b(?:{'|'.join(_NAMED)})\b")
 _NUMBER = regex.compile(r"\d+(?:\.\d+)*")
 
 
@@ -23,6 +26,7 @@ def in_digits(text: str) -> str:
     text = _NUMBER_WORD.sub(lambda word: str(number_of(word[0])), text.lower())
     text = _TIMES.sub(lambda word: "1 times" if word[1] else "2 times", _SEPARATOR.sub("", text))
     text = _THOUSANDS.sub(lambda figure: str(round(1000 * float(figure[1]))), text)
+    text = _WEEKS.sub(lambda weeks: f"{7 * int(weeks[1])} days", _NAME.sub(lambda name: _NAMED[name[0]], text))
     return _HOURS.sub(_in_minutes, text)
 
 

@@ -41,4 +41,6 @@ def learn_timelines(corpus: Corpus, start: Weights) -> Weights:
     passes = [
         [*timelines, *changes, *map(rewriter.vary, random.sample(written, len(timelines) // 2))] for _ in range(2)
     ]
-    return train_adapter([lessons_of(pairs, VERDICTS) for pairs in passes], _RANK, _DISTILLING_RATE, random, start)
+    tuned = train_adapter([lessons_of(pairs, VERDICTS) for pairs in passes], _RANK, _DISTILLING_RATE, random, start)
+    # Halfway between the two does better than either, on both kinds of pair.
+    return {name: (start[name] + one) / 2 if one.dtype.kind == "f" else one for name, one in tuned.items()}

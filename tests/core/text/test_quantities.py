@@ -13,6 +13,8 @@ from memsluice.text.quantities import in_digits, numbers_in
         ("half an hour", "30 minutes"),
         ("an hour and a half", "90 minutes"),
         ("two and a half hours", "150 minutes"),
+        ("a fortnight", "two weeks"),
+        ("a dozen eggs at noon", "12 eggs at 12pm"),
         ("£78k", "£78,000"),
         ("twice a week", "two times a week"),
     ],
