@@ -37,7 +37,7 @@ class LocalJudge:
         same_numbers = numbers_in(earlier.text) and numbers_in(earlier.text) == numbers_in(later.text)
         _, supersedes, repeats = model.chances(*(in_digits(side.text) if same_numbers else side.text for side in pair))
         found = finding(earlier, later)
-        expected = found.verdict if found else None
+        expected = found.verdict if found and not found.weak else None
         ends = supersedes >= SUPERSEDE[expected] and supersedes > repeats
         if (not ends and repeats < MERGE[expected]) or not all(is_english(side.text, side.vector) for side in pair):
             return "keep_both"

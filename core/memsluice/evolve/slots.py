@@ -20,6 +20,8 @@ _FULL_STOP = regex.compile(r"(?r)[\s.!。！]*$")
 # "I moved last month" corrects what was said a minute ago. "I moved in 1998" does not.
 _LONG_AGO = timedelta(days=366)
 _COORDINATED = regex.compile(r"\b(\w+),? (?:and|&) (?:an? |the |my )?(\w+)")
+_ONE_SITTING = timedelta(minutes=10)
+_RUNNING = regex.compile(r"\b(?:to \W?\d|now\b|total\b|so far\b|mov|chang|switch|upgrad|turn)", regex.I)
 _JUDGED = {"supersede": "the judge found that a later statement ends it", "merge": "the judge found that it repeats"}
 
 
@@ -29,16 +31,20 @@ class Finding(NamedTuple):
     """It holds none of the user's words, so that no erasure has to chase it."""
     settled: bool = False
     """Otherwise a judge may veto it."""
+    weak: bool = False
+    """It only brings the pair before the judge."""
 
 
 def finding(earlier: Statement, later: Statement) -> Finding | None:
     """None where the pair is open."""
+    if _is_logged(earlier) and _is_logged(later) and _apart(earlier, later) > _ONE_SITTING:
+        return Finding("keep_both", "another occasion", settled=True)
     if wording(earlier.text) == wording(later.text):
         if other_occasion(earlier, later):
             return Finding("keep_both", "another occasion", settled=True)
         return Finding("merge", "the same words", settled=True)
     if _is_long_before(later, earlier):
-        if _is_other_value(earlier.slot, later.slot):
+        if _is_other_value(earlier.slot, later.slot and later.slot.model_copy(update={"ended": False})):
             return Finding("precede", "it was true before the current value began", settled=True)
         return Finding("keep_both", "it happened long before", settled=True)
     return _by_word_order(earlier.text, later.text) or _by_slots(earlier, later)
@@ -79,6 +85,19 @@ def other_occasion(earlier: Statement, later: Statement) -> bool:
     return one.end < other.start or other.end < one.start
 
 
+def _is_logged(statement: Statement) -> bool:
+    """A figure of the day, as in "I just spent $4 on coffee". Tomorrow's does not undo it."""
+    if not (statement.is_event and statement.time and numbers_in(statement.text)) or _RUNNING.search(statement.text):
+        return False
+    if period := statement.period:
+        return timedelta(0) <= statement.time.date() - period.start <= timedelta(days=1)
+    return tense_of(statement.text) == "past" and "just" in words(statement.text)
+
+
+def _apart(earlier: Statement, later: Statement) -> timedelta:
+    return later.time - earlier.time if earlier.time and later.time else timedelta(0)
+
+
 def _is_long_before(later: Statement, earlier: Statement) -> bool:
     if not (later.period and earlier.time and (later.is_event or tense_of(later.text) == "past")):
         return False
@@ -97,7 +116,7 @@ def _by_word_order(earlier: str, later: str) -> Finding | None:
             moved = [at for at in range(len(one)) if one[at] != other[at]]
             between = set(one[moved[0] : moved[-1]])
             if "than" in between or ("prefer" in one and between & {"to", "over"}):
-                return Finding("supersede", "the same things, the other way round")
+                return Finding("supersede", "the same things, the other way round", settled=True)
             if len(moved) == 2 and not between & {"and", "or"}:
                 return Finding("keep_both", "the roles are swapped", settled=True)
     return None
@@ -106,10 +125,14 @@ def _by_word_order(earlier: str, later: str) -> Finding | None:
 def _by_part(earlier: Statement, later: Statement) -> Finding | None:
     """Of "Mondays and Thursdays", the later one may end only one, and the other is still true."""
     named = _terms(later.text)
+    is_partial = Finding("keep_both", "only a part of it has changed", settled=True)
+    orders = [_terms(one) for one in earlier.text.split(",")] if earlier.slot and earlier.slot.instruction else []
+    if {order.isdisjoint(named) for order in orders if order} == {True, False}:
+        return is_partial
     for pair in _COORDINATED.finditer(earlier.text, overlapped=True):
         left, right = _terms(pair[1]), _terms(pair[2])
         if left and right and (left <= named) != (right <= named):
-            return Finding("keep_both", "only a part of it has changed", settled=True)
+            return is_partial
     return None
 
 
@@ -120,15 +143,17 @@ def _by_slots(earlier: Statement, later: Statement) -> Finding | None:
     if other.ended and not one.ended:
         if part := _by_part(earlier, later):
             return part
-        ended = _terms(other.value)
-        if ended & _terms(earlier.text) and not (numbers_in(other.value or "") - numbers_in(earlier.text)):
+        # "PureGym" holds "gym".
+        ended, said = _terms(other.value), earlier.text.lower()
+        named = [term for term in ended if term in _terms(said) or (len(term) > 2 and term in said)]
+        if named and 2 * len(named) >= len(ended) and numbers_in(other.value or "") <= numbers_in(said):
             return Finding("supersede", "the value has ended")
-        if one.attribute == other.attribute and one.attribute not in (*MANY_VALUES, "other"):
-            return Finding("supersede", "the value has ended")
+        if named or one.attribute == other.attribute:
+            return Finding("supersede", "the value has ended", weak=True)
     if _conflict(one.holder, other.holder):
         return Finding("keep_both", "another holder")
     if _is_new_figure(earlier, later):
-        return Finding("supersede", "another figure or date for the same thing")
+        return Finding("supersede", "another figure or date for the same thing", weak=True)
     if _is_other_value(one, other) and not _is_ahead(later):
         return Finding("supersede", f"another value for {one.attribute}, which holds one")
     if one.attribute != other.attribute or not one.value or not other.value or not _same_holder(one, other):

@@ -188,17 +188,17 @@ def _identities(passage: Passage, excerpt: Excerpt) -> tuple[Hashable, ...]:
 def _excerpted(turn: AnalysedTurn, shown: Sequence[Passage]) -> str:
     """In the order said. An ellipsis marks where something between two passages is left out."""
     if len(shown) == 1:
-        return shown[0].text
+        return _opening(shown[0])
     chosen, pieces = set(shown), list[str]()
     for before, passage in zip([None, *turn.passages], turn.passages, strict=False):
         if passage not in chosen:
             continue
         if before in chosen and before:
             starts_line = turn.is_reply and "\n" in turn.entry.text[before.end : passage.start]
-            pieces.append("\n" if starts_line else _joint(before.text, passage.text))
-        elif pieces:
-            pieces.append(" …")
-        pieces.append(passage.text)
+            pieces.append("\n" if starts_line else _joint(before, passage))
+            pieces.append(passage.text)
+        else:
+            pieces += [" …" * bool(pieces), _opening(passage)]
     return "".join(pieces)
 
 
@@ -206,5 +206,13 @@ def _run_on(messages: Sequence[str]) -> str:
     return messages[0] + "".join((" " if one.endswith(_ENDINGS) else ". ") + other for one, other in pairwise(messages))
 
 
-def _joint(one: str, other: str) -> str:
-    return " " if one.endswith(_ENDINGS) or not other[:1].isupper() else ". "
+def _opening(passage: Passage) -> str:
+    """What follows a fact in its sentence may start with a comma."""
+    return passage.text.lstrip(",; ") or passage.text
+
+
+def _joint(one: Passage, other: Passage) -> str:
+    if other.text.startswith((",", ";", ". ", "?", "!")):
+        return ""
+    runs_on = not (one.record and other.record) and one.sentences[-1:] == other.sentences[:1]
+    return " " if runs_on or one.text.endswith(_ENDINGS) or not other.text[:1].isupper() else ". "

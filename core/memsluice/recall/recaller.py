@@ -259,7 +259,7 @@ def _do_without(part: str, degraded: list[str]) -> None:
 def _result(inquiry: Inquiry, query: Query) -> Result:
     packer, ranking = Packer(inquiry.view, inquiry.candidates.entries, query.max_tokens), inquiry.ranking
     if ranking:
-        packer.fill(excerpts_of(ranking, inquiry.rows, inquiry.view, query.max_tokens, inquiry.parsed.dimensions.time))
+        packer.fill(excerpts_of(ranking, inquiry.rows, inquiry.view, query.max_tokens, inquiry.parsed))
     items = packer.items(ranking.parts if ranking and query.explain else None)
     return Result(
         context=render(items, packer.header),

@@ -8,12 +8,13 @@ import numpy as np
 
 from memsluice.domain.identity import turn_key_of
 from memsluice.recall.matching import Matches
+from memsluice.recall.parsing import Parsed
 from memsluice.recall.passages import AnalysedTurn, Passage
 from memsluice.recall.ranking import Ranking
 from memsluice.recall.timing import held_during
+from memsluice.recall.updates import later_figure
 from memsluice.recall.view import IndexView
 from memsluice.support.vectors import Matrix
-from memsluice_schemas.memories import Period
 from memsluice_schemas.turns import Voice
 
 # For each point that a turn scores below the best, it must be this much more like the query to be shown.
@@ -77,10 +78,8 @@ def relevant_rows(ranking: Ranking, allowed: np.ndarray) -> np.ndarray:
     return np.asarray(rows[scores[rows] >= scores[rows].max(initial=-np.inf) - _WIDEST_GAP])
 
 
-def excerpts_of(
-    ranking: Ranking, rows: np.ndarray, view: IndexView, budget: int, period: Period | None
-) -> Iterator[Excerpt]:
-    """Best first, by their chance of holding the answer for each word. `period` is what the query asks about."""
+def excerpts_of(ranking: Ranking, rows: np.ndarray, view: IndexView, budget: int, parsed: Parsed) -> Iterator[Excerpt]:
+    """Best first, by their chance of holding the answer for each word."""
     if not len(rows):
         return
     matches, scores = ranking.matches, ranking.scores
@@ -94,6 +93,10 @@ def excerpts_of(
     words = np.minimum(np.add.reduceat(matches.passage_words * is_worth_it, matches.starts), 40) + _HEADING_WORDS
     priorities = scores + 0.5 * np.log(share) - 0.7 * np.log(words)
 
+    period = parsed.dimensions.time
+    if not (period or parsed.wants_earliest) and (pair := later_figure(matches, rows, priorities, parsed.anchor)):
+        priorities[pair[1]] = priorities[pair[0]] + 0.01
+
     before, after = (ranking.near.own(rows).tolist() for rows in (ranking.near.previous, ranking.near.next))
 
     def excerpts(row: int) -> list[Excerpt]:
@@ -102,6 +105,8 @@ def excerpts_of(
         groups: dict[tuple[bool, Voice | None], list[Passage]] = {}
         for position in np.argsort(-shares[start : start + len(turn.passages)], kind="stable").tolist():
             passage = turn.passages[position]
+            if not passage.record and _is_beside_ended(passage, turn, view):
+                continue
             if view.shows(passage.record) and (not groups or is_worth_it[start + position]):
                 ended = bool(passage.record and passage.record.superseded_at(view.as_of))
                 groups.setdefault((ended, passage.voice), []).append(passage)
@@ -124,6 +129,14 @@ def excerpts_of(
     # The budget is full long before the last row, so the rest are made as they are needed.
     settled = (excerpt for row in ordered if not matches.turns[row].has_ended for excerpt in excerpts(row))
     yield from _current_first(heapq.merge(changed, settled, key=by_priority))
+
+
+def _is_beside_ended(passage: Passage, turn: AnalysedTurn, view: IndexView) -> bool:
+    """What is left of a superseded fact's sentence must not pass for current."""
+    records = [
+        one.record for one in turn.passages if turn.has_ended and one.record and passage.sentences[0] in one.sentences
+    ]
+    return bool(records) and all(record.superseded_at(view.as_of) for record in records)
 
 
 def _current_first(excerpts: Iterator[Excerpt]) -> Iterator[Excerpt]:

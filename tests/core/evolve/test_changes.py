@@ -58,6 +58,8 @@ def test_another_value_replaces_one_and_joins_many(embedded, wording):
         ("I'm married to Ilse.", "I got divorced in 2003.", ["current", "current"]),
         ("I live in Ghent.", "I moved to Cork in 1995.", ["current", "superseded"]),
         ("I live in Ghent.", "I'm moving to Cork next year.", ["current", "current"]),
+        ("I just spent $4.10 on coffee.", "I just spent $5.25 on coffee.", ["current", "current"]),
+        ("I walked 4,310 steps today.", "I walked 9,020 steps today.", ["current", "current"]),
         ("I live in Ghent.", "My aunt lives in Cork.", ["current", "current"]),
     ],
 )
@@ -90,6 +92,15 @@ def test_a_cancelled_plan_is_never_shown_without_its_cancellation(memory):
         context = memory.recall("What am I doing on 20 March?", "ana", now=day(20), max_tokens=budget).context
         assert "booked" not in context or "cancelled" in context
     assert "booked" in context
+
+
+def test_the_later_of_two_figures_comes_first_unless_the_query_names_the_earlier(embedded):
+    lines = ["I have spotted 14 kinds of moth in my garden.", "I have spotted 19 kinds of moth."]
+    embedded.remember([said(line, 30 * month, remember="always") for month, line in enumerate(lines)], "moths")
+    for each in embedded.memories("moths", status="superseded"):
+        embedded.overrule(each.id, "restore", "moths")
+    assert "19" in embedded.recall("How many kinds of moth have I spotted in my garden?", "moths").items[0].text
+    assert "14" in embedded.recall("When had I spotted 14 kinds of moth?", "moths").items[0].text
 
 
 def test_a_memory_without_a_slot_goes_on_evolving(embedded):

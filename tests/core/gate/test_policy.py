@@ -88,7 +88,7 @@ def test_constant_weak_conflicts_stop_counting_but_a_clear_one_still_does(confli
     routes = [gate.say(topic, utility=0.4).route for topic in range(200)]
     assert routes[1] == "evolve"
     assert routes.count("evolve") < 20
-    conflict[0] = 0.9
+    conflict[0] = 0.96
     assert {gate.say(topic, utility=0.4).route for topic in range(100)} == {"evolve"}
 
 

@@ -1,0 +1,45 @@
+"""Puts the later of two figures for one thing first, where evolution was not sure enough to retire the earlier."""
+
+import numpy as np
+
+from memsluice.recall.matching import Matches
+from memsluice.recall.passages import Passage
+from memsluice.support.vectors import Matrix, unpack
+from memsluice.text.date_words import WEEKDAYS
+from memsluice.text.quantities import numbers_in
+from memsluice.text.terms import words
+
+_CONTENDERS = 8
+_SAME_THING = 0.5
+_NEARLY_AS_APT = 0.65
+_WIDEST_GAP = 4.5
+
+
+def later_figure(matches: Matches, rows: np.ndarray, priorities: Matrix, asked: str) -> tuple[int, int] | None:
+    """The best row, and the row that should go before it."""
+    best, *others = rows[np.argsort(-priorities[rows], kind="stable")[:_CONTENDERS]].tolist()
+    turn, old = matches.turns[best], matches.leading[best]
+    given = _figures(asked)
+    # A query that names the figure asks about that very turn.
+    if not (before := _figures(old.text) - given) or not old.vectors or turn.is_reply:
+        return None
+
+    def updates(row: int) -> bool:
+        other, new = matches.turns[row], matches.leading[row]
+        if other.order <= turn.order or other.voice != turn.voice or new.voice or not new.vectors:
+            return False
+        is_apt = matches.cosine[row] >= _NEARLY_AS_APT * matches.cosine[best]
+        after = _figures(new.text)
+        differs = before - after and after - before - given and _figures(old.text) & given <= after
+        return bool(is_apt and differs and priorities[best] - priorities[row] <= _WIDEST_GAP and _near(old, new))
+
+    latest = max(filter(updates, others), key=lambda row: matches.turns[row].order, default=None)
+    return None if latest is None else (best, latest)
+
+
+def _figures(text: str) -> set[str]:
+    return numbers_in(text) | {day[:3] for word in words(text) if (day := word.removesuffix("s")) in WEEKDAYS}
+
+
+def _near(one: Passage, other: Passage) -> bool:
+    return bool((unpack(one.vectors) @ unpack(other.vectors).T).max() >= _SAME_THING)
