@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 
 from memsluice.construct.records import count_records, return_erased_words, with_records
 from memsluice.domain.arrivals import Arrival, conflicts
-from memsluice.domain.entry import Entry
+from memsluice.domain.entry import TARGET, Entry
 from memsluice.errors import WriteConflict
 from memsluice.extract.context import stored_utterance
 from memsluice.extract.local import extract_local
@@ -73,8 +73,7 @@ class Constructor:
         wanted = {
             (arrival.subject, key)
             for job, arrival in zip(jobs, arrivals, strict=True)
-            if _is_kept(job)
-            for key in job.before
+            for key in (job.before if _is_kept(job) else job.before[: job.decision.route == "reply"])
         }
         return self._index.get(list(wanted - {(arrival.subject, arrival.key) for arrival in arrivals}))
 
@@ -97,6 +96,11 @@ class Constructor:
             encoder=DEFAULT_ENCODER,
             sentences=sentences,
         )
+        asked = known.get((arrival.subject, job.before[0])) if job.before else None
+        if job.decision.route == "reply" and asked and asked.targets and asked.role == "user":
+            # "I have forgotten that you earn..." says it once more.
+            whole = Sentence(start=0, end=len(turn.text), label=TARGET, embedded=False)
+            return entry.replace(sentences=(whole,), awaiting="evolution")
         if not _is_kept(job):
             return entry
         if self._settings.llm_url:

@@ -9,6 +9,7 @@ from collections.abc import Callable, Sequence
 from memsluice.construct.records import count_records, evolves_at_once, return_erased_words, with_records
 from memsluice.domain.entry import Entry
 from memsluice.domain.identity import Subject
+from memsluice.domain.masking import without_withheld
 from memsluice.extract.context import stored_utterance
 from memsluice.extract.llm import extract_window
 from memsluice.extract.local import extract_local
@@ -72,7 +73,8 @@ class Windows:
         around = get_live(self._index, subject, [key for entry in window for key in entry.before if key not in new])
         drafts = {}
         if self._llm:
-            context = sorted((entry.replace(awaiting=None) for entry in around.values()), key=lambda each: each.order)
+            shown = (without_withheld(entry).replace(awaiting=None) for entry in around.values())
+            context = sorted(shown, key=lambda each: each.order)
             overlap = [entry for entry in context if entry.order < window[0].order]
             inside = sorted([*window, *context[len(overlap) :]], key=lambda each: each.order)
             drafts = extract_window(self._llm, inside, overlap[max(0, len(overlap) - self._settings.window_overlap) :])

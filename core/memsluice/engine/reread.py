@@ -63,7 +63,11 @@ def _afresh(runtime: Runtime, old: Entry, context: Sequence[Entry]) -> Entry:
     unlinked = {"links": (), "repeats": (), "merged_into": None, "superseded_by": None, "vector": None}
     decided = [record for record in entry.records if record.overrule or record.withheld]
     edited = [one.model_copy(update=unlinked) for one in entry.records if one.edited and one not in decided]
-    edited += [one.model_copy(update=unlinked | {"superseded_by": retirement(one)}) for one in decided]
+    for record in decided:
+        # Evolution passes these over, so it would not find their repeats again.
+        is_closed = record.withheld or retirement(record)
+        reset: dict[str, object] = {"links": (), "vector": None} if is_closed else dict(unlinked)
+        edited.append(record.model_copy(update=reset | {"superseded_by": retirement(record)}))
 
     is_owed = (
         edited
@@ -77,7 +81,7 @@ def _afresh(runtime: Runtime, old: Entry, context: Sequence[Entry]) -> Entry:
         decision=entry.decision.model_copy(update={"route": route, "reason": reading.reason}),
         sentences=reading.sentences if is_kept else reading.history,
         records=(),
-        changes=(),
+        changes=tuple(change for change in entry.changes if change.status == "withheld"),
         encoder=DEFAULT_ENCODER,
         awaiting=None,
     )

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 
 from memsluice.domain.entry import Entry, Link, Record
 from memsluice.domain.identity import Subject, turn_key_of
@@ -45,9 +46,11 @@ class Evolver:
     def evolve(self, batch: Sequence[Entry]) -> None:
         """Evolve entries of one subject that search can see. Doing it twice changes nothing."""
         self._manifests.require_writable()
-        plan = self._plan(batch)
-        touched = self._apply(batch, plan)
-        self._take_back_stale(batch[0].subject, plan, touched)
+        # What is said after a request to forget must not meet what that request withholds.
+        cuts = {0, len(batch), *(at for at, entry in enumerate(batch, 1) if entry.targets)}
+        for part in (batch[start:end] for start, end in pairwise(sorted(cuts))):
+            plan = self._plan(part)
+            self._take_back_stale(part[0].subject, plan, self._apply(part, plan))
 
     def _plan(self, batch: Sequence[Entry]) -> Plan:
         pool = fetch_pool(self._index, self._embedder.complete(batch))

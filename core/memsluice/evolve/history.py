@@ -28,11 +28,16 @@ def settle(ledger: Ledger, rulings: Sequence[Ruling]) -> None:
     # One later record at a time, so that the outcome does not depend on how turns fell into batches.
     in_order = sorted(rulings, key=lambda ruling: ledger.mention(ruling.later).order)
     for _, own in groupby(in_order, lambda ruling: ruling.later):
-        _settle_together(ledger, [ruling for ruling in own if _is_allowed(ledger, ruling)])
+        allowed = [ruling for ruling in own if _is_allowed(ledger, ruling)]
+        # A fact that a person ruled on takes repeats, but is never joined to another.
+        held = [one for one in allowed if one.verdict == "merge" and ledger[_head(ledger, one.earlier)].overrule]
+        _settle_together(ledger, [one for one in allowed if one.verdict != "merge" or not held or one is held[0]])
 
 
 def _is_allowed(ledger: Ledger, ruling: Ruling) -> bool:
     earlier, later = ledger[ruling.earlier], ledger[ruling.later]
+    if ruling.verdict == "merge" and earlier.superseded_by and earlier.superseded_by.said_first:
+        return False
     is_retired = earlier.overrule is not None and earlier.overrule.action == "retire"
     return not is_retired and (ruling.verdict == "supersede" or later.overrule in (None, earlier.overrule))
 

@@ -1,6 +1,7 @@
 """What two statements' holders, attributes, values and times say about them, before any model reads the pair."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from datetime import timedelta
 from typing import NamedTuple
 
@@ -44,8 +45,8 @@ def finding(earlier: Statement, later: Statement) -> Finding | None:
             return Finding("keep_both", "another occasion", settled=True)
         return Finding("merge", "the same words", settled=True)
     if _is_long_before(later, earlier):
-        if _is_other_value(earlier.slot, later.slot and later.slot.model_copy(update={"ended": False})):
-            return Finding("precede", "it was true before the current value began", settled=True)
+        if _is_other_value(earlier.slot, _as_it_stood(later).slot):
+            return Finding("precede", "it was true before the current value began")
         return Finding("keep_both", "it happened long before", settled=True)
     return _by_word_order(earlier.text, later.text) or _by_slots(earlier, later)
 
@@ -57,10 +58,15 @@ def why(earlier: Statement, later: Statement, verdict: Verdict) -> str:
 
 def judge_open(pairs: Pairs, judge: Callable[[Pairs], list[Verdict]]) -> list[Verdict]:
     """Has `judge` decide the pairs that are not settled."""
-    findings = (finding(*pair) for pair in pairs)
+    findings = [finding(*pair) for pair in pairs]
     verdicts = {at: found.verdict for at, found in enumerate(findings) if found and found.settled}
+    # A judge is asked in the order that things were true.
+    backdated = {at for at, found in enumerate(findings) if found and found.verdict == "precede"}
     if unsettled := [at for at in range(len(pairs)) if at not in verdicts]:
-        verdicts.update(zip(unsettled, judge([pairs[at] for at in unsettled]), strict=True))
+        asked = [(_as_it_stood(pairs[at][1]), pairs[at][0]) if at in backdated else pairs[at] for at in unsettled]
+        verdicts.update(zip(unsettled, judge(asked), strict=True))
+    for at in backdated:
+        verdicts[at] = "precede" if verdicts[at] == "supersede" else "keep_both"
     return [verdicts[at] for at in range(len(pairs))]
 
 
@@ -104,6 +110,10 @@ def _is_long_before(later: Statement, earlier: Statement) -> bool:
     # Two dates for one event are a correction.
     is_dated_alike = earlier.period is not None and earlier.period.start < earlier.time.date() - _LONG_AGO
     return later.period.end < earlier.time.date() - _LONG_AGO and not is_dated_alike
+
+
+def _as_it_stood(statement: Statement) -> Statement:
+    return replace(statement, slot=statement.slot and statement.slot.model_copy(update={"ended": False}))
 
 
 def _by_word_order(earlier: str, later: str) -> Finding | None:

@@ -67,6 +67,11 @@ def test_verdicts_that_rest_on_roles_numbers_and_times(embedded, earlier, later,
     assert statuses(embedded, earlier + later, earlier, later) == expected
 
 
+def test_moving_back_to_a_home_of_long_ago_makes_it_current(embedded):
+    found = statuses(embedded, "back", "I live in Ghent.", "I moved to Cork in 1995.", "I live in Cork.")
+    assert (found[0], found[2]) == ("superseded", "current")
+
+
 def test_one_item_of_a_list_ends_alone_and_the_receipt_and_history_say_why(memory):
     memory.remember([said("I'm allergic to walnuts and latex."), said("I'm not allergic to latex anymore.", 30)], "ana")
     (ended,) = memory.memories("ana", status="superseded")

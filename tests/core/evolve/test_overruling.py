@@ -63,6 +63,15 @@ def test_a_pinned_fact_stands_and_leads_the_profile_until_it_is_unpinned(memory)
     assert GHENT not in current(memory)
 
 
+def test_a_pin_leaves_the_facts_earlier_history_as_it_was(memory):
+    memory.remember([said(GHENT), said(TARTU, 30), said(GHENT, 60)], "ana")
+    (pinned,) = memory.memories("ana")
+    memory.overrule(pinned.id, "pin", "ana")
+    memory.remember(said(GHENT, 90), "ana")
+    statuses = [each.status for each in memory.memories("ana", status="any")]
+    assert statuses == ["merged", "current", "superseded", "superseded"]
+
+
 def test_a_bad_request_names_its_cause(memory):
     memory.remember(said(GHENT), "ana")
     with pytest.raises(NotFound):

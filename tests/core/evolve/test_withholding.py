@@ -2,6 +2,8 @@
 
 import pytest
 
+from memsluice import Memory
+from memsluice.engine.reread import reread
 from support import everything, said, texts
 
 TOLD = [
@@ -44,6 +46,40 @@ def test_erasing_it_erases_the_words_that_were_withheld_with_it(memory):
     memory.remember([*TOLD, said("As I noted, £52,300 leaves room to save.", 35, role="assistant"), REQUEST], "ana")
     memory.delete(memory.memories("ana", status="withheld")[0].id, "ana")
     assert "52,300" not in everything(memory, "ana")
+
+
+def test_the_reply_to_the_request_is_withheld_and_erased_with_it(memory, withheld):
+    memory.remember(said("Done: I no longer know that you earn £52,300.", 40.001, role="assistant"), "ana")
+    assert "52,300" not in memory.recall("What did you say that you no longer know?", "ana").context
+    memory.delete(withheld[0].id, "ana")
+    assert "52,300" not in everything(memory, "ana")
+
+
+def test_its_figure_goes_from_other_sentences_but_a_common_value_stays(memory):
+    beside = said("With £52,300 coming in, I'm saving for a canal boat.", 33)
+    steps = said("Step 2: run the migration.", 35, role="assistant")
+    children = [said("I have 2 children.", 36), said("Please forget what I told you about my children.", 41)]
+    memory.remember([*TOLD, beside, said("how do I deploy this?", 34.999), steps, children[0], REQUEST], "ana")
+    memory.remember(children[1], "ana")
+    assert "52,300" not in shown(memory) + memory.recall("What am I saving for?", "ana").context
+    assert "Step 2" in memory.recall("What did you say about the migration?", "ana").context
+
+
+def test_what_is_said_again_in_the_same_batch_stands(memory):
+    memory.remember([TOLD[0], REQUEST, said(TOLD[0]["text"], 50)], "ana")
+    assert [each.status for each in memory.memories("ana", status="any")] == ["current", "withheld"]
+
+
+def test_a_reread_neither_moves_a_request_to_another_memory_nor_parts_repeats(tmp_path):
+    lines = ["I keep goats.", "I have lupus.", "Please forget what I just told you."]
+    with Memory(tmp_path) as memory:
+        memory.remember([said(line, at / 1000) for at, line in enumerate(lines)], "ana")
+        memory.remember([TOLD[1], said(TOLD[1]["text"], 31), REQUEST], "ana")
+        memory.delete(memory.memories("ana", status="withheld")[-1].id, "ana")
+        reread(memory.backend.runtime)
+        assert texts(memory.memories("ana")) == ["I keep goats."]
+        memory.delete(memory.memories("ana", status="withheld")[0].id, "ana")
+        assert "52,300" not in everything(memory)
 
 
 def test_saying_it_again_makes_a_new_memory(memory, withheld):
