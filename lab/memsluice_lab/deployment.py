@@ -28,9 +28,18 @@ COMMANDS = {
 _ENTRY = ("-m", "memsluice_service")
 
 
+_handed_out: set[int] = set()
+
+
 def _free_port() -> int:
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        return int(listener.getsockname()[1])
+    """Never the same one twice: a process that is still starting has not taken its port yet."""
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        port: int = probe.getsockname()[1]
+    if port in _handed_out:
+        return _free_port()
+    _handed_out.add(port)
+    return port
 
 
 @dataclass
