@@ -3,10 +3,12 @@ from random import Random
 import pytest
 
 from memsluice.errors import Misconfigured
+from memsluice.models.reader.inputs import Utterance
 from memsluice_lab.judge import commands, corpus
 from memsluice_lab.judge.augment import about, implied_pairs
 from memsluice_lab.judge.templates import fill_group, template_groups
 from memsluice_lab.pairs.groups import Group, read_groups, written_groups
+from memsluice_lab.reader.markup import Example
 
 
 def test_no_held_out_group_is_trained_on():
@@ -37,7 +39,11 @@ def test_every_shipped_template_fills_completely(name):
 def test_the_teacher_is_asked_about_no_written_pair(monkeypatch):
     groups = written_groups(held_out=False)[::300]
     monkeypatch.setattr(corpus, "written_groups", lambda held_out: groups)
-    monkeypatch.setattr(corpus, "_chat_turns", lambda: [("fact", f"I have {number} hens.") for number in range(9)])
+    monkeypatch.setattr(
+        corpus,
+        "_chat_turns",
+        lambda: [Example(Utterance(f"I have {n} hens."), "statement", (), "kinds") for n in range(9)],
+    )
     pairs = corpus.Corpus(corpus.Vectors()).unlabelled()
     assert len(pairs) > 5 * len(groups) and all(earlier != later for earlier, later in pairs)
     assert {pair[:2] for group in groups for pair in group.pairs()}.isdisjoint(pairs)

@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from itertools import count
 
 from memsluice.construct.records import return_erased_words, with_records
-from memsluice.domain.entry import RECALLED, Entry, Record
+from memsluice.domain.entry import RECALLED, REMOVED, Entry, Record
 from memsluice.domain.identity import Subject, record_id
 from memsluice.domain.masking import masked
 from memsluice.engine.runtime import Runtime
@@ -62,7 +62,11 @@ def _afresh(runtime: Runtime, old: Entry, context: Sequence[Entry]) -> Entry:
     reading = runtime.reader.read(stored_utterance(entry, context))
     unlinked = {"links": (), "repeats": (), "merged_into": None, "superseded_by": None, "vector": None}
     decided = [record for record in entry.records if record.overrule or record.withheld]
-    edited = [one.model_copy(update=unlinked) for one in entry.records if one.edited and one not in decided]
+    # The reader would misread a turn with holes in it, and lose what a deletion left standing.
+    has_holes = REMOVED in entry.text
+    edited = [
+        one.model_copy(update=unlinked) for one in entry.records if (one.edited or has_holes) and one not in decided
+    ]
     for record in decided:
         # Evolution passes these over, so it would not find their repeats again.
         is_closed = record.withheld or retirement(record)
@@ -89,8 +93,10 @@ def _afresh(runtime: Runtime, old: Entry, context: Sequence[Entry]) -> Entry:
         return entry
     if settings.llm_url and not edited:
         return entry.replace(awaiting="extraction")
-    found = with_records(entry, extract_local(entry, reading.facts, context), context, settings).records
-    found = tuple(new for new in found if all(new.end <= one.start or one.end <= new.start for one in decided))
+    found = with_records(
+        entry, extract_local(entry, () if has_holes else reading.facts, context), context, settings
+    ).records
+    found = tuple(new for new in found if all(new.end <= one.start or one.end <= new.start for one in edited))
     records = (*edited, *_with_ids(found, old))
     return entry.replace(records=records, awaiting="consolidation" if records or entry.targets else None)
 

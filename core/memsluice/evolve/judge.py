@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from memsluice.domain.attributes import ONE_VALUE
 from memsluice.domain.verdicts import Judge, Statement, Verdict
 from memsluice.evolve.llm_judge import LlmJudge
 from memsluice.evolve.slots import Pairs, finding, judge_open, other_occasion
@@ -11,6 +12,7 @@ from memsluice.models.language import is_english
 from memsluice.models.llm import LanguageModel
 from memsluice.settings import Settings
 from memsluice.text.quantities import in_digits, numbers_in
+from memsluice.text.wording import has_first_person
 
 ADAPTER = Path(__file__).with_name("judge.npz")
 # The chance that a verdict needs, by what the slots found. Retiring a true fact is worse than keeping a stale one.
@@ -35,15 +37,31 @@ class LocalJudge:
             return "keep_both"
         # The model takes "two weeks" and "14 days" for a change.
         same_numbers = numbers_in(earlier.text) and numbers_in(earlier.text) == numbers_in(later.text)
-        _, supersedes, repeats = model.chances(*(in_digits(side.text) if same_numbers else side.text for side in pair))
         found = finding(earlier, later)
         expected = found.verdict if found and not found.weak else None
+        texts = (_up_to_value(earlier), _with_subject(later)) if expected == "supersede" else (earlier.text, later.text)
+        _, supersedes, repeats = model.chances(*(map(in_digits, texts) if same_numbers else texts))
         ends = supersedes >= SUPERSEDE[expected] and supersedes > repeats
         if (not ends and repeats < MERGE[expected]) or not all(is_english(side.text, side.vector) for side in pair):
             return "keep_both"
         if ends:
             return "supersede"
         return "keep_both" if other_occasion(earlier, later) or _other_number(earlier, later) else "merge"
+
+
+def _up_to_value(statement: Statement) -> str:
+    """The model leaves a statement that says much else, though its one value has changed."""
+    slot = statement.slot
+    if not (slot and slot.value and slot.attribute in ONE_VALUE):
+        return statement.text
+    return "".join(statement.text.partition(slot.value)[:2])
+
+
+def _with_subject(statement: Statement) -> str:
+    """Without "I", the model reads "moved to Bath" as said of an appointment."""
+    slot, text = statement.slot, statement.text
+    lacks_it = statement.is_event and slot and slot.attribute in ONE_VALUE and not slot.holder
+    return f"I {text}" if lacks_it and not has_first_person(text) else text
 
 
 def _other_number(earlier: Statement, later: Statement) -> bool:

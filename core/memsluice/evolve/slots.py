@@ -166,6 +166,13 @@ def _by_slots(earlier: Statement, later: Statement) -> Finding | None:
         return Finding("supersede", "another figure or date for the same thing", weak=True)
     if _is_other_value(one, other) and not _is_ahead(later):
         return Finding("supersede", f"another value for {one.attribute}, which holds one")
+    # The reader may have missed the attribute on one side, or given the holder's.
+    may_hold_one = {one.attribute, other.attribute} & ONE_VALUE or (one.holder and one.attribute == "family")
+    if may_hold_one and _only_value_differs(earlier, later) and not _is_ahead(later):
+        return Finding("supersede", "another value for the same thing")
+    if one.attribute != other.attribute and not other.ended and "other" not in (one.attribute, other.attribute):
+        is_unrelated = one.value and _terms(one.value).isdisjoint(_terms(later.text))
+        return Finding("keep_both", "another attribute") if is_unrelated else None
     if one.attribute != other.attribute or not one.value or not other.value or not _same_holder(one, other):
         return None
     if _terms(one.value) == _terms(other.value) and one.ended == other.ended:
@@ -183,6 +190,12 @@ def _is_other_value(one: Slot | None, other: Slot | None) -> bool:
     holds_one = one.attribute in ONE_VALUE or (one.attribute == "favourite" and _terms(one.name))
     same_slot = _same_holder(one, other) and not _conflict(one.name, other.name)
     return bool(holds_one and same_slot and _conflict(one.value, other.value))
+
+
+def _only_value_differs(earlier: Statement, later: Statement) -> bool:
+    values = [side.slot.value if side.slot else None for side in (earlier, later)]
+    frames = {wording(side.text.replace(value or "", "")) for side, value in zip((earlier, later), values, strict=True)}
+    return len(frames) == 1 and _conflict(*values)
 
 
 def _is_new_figure(earlier: Statement, later: Statement) -> bool:

@@ -31,6 +31,10 @@ _OWNED = frozenset(
     "family partner pet friend vehicle possession allergy condition appointment deadline project job".split()  # noqa: SIM905
 )
 _LISTED = ("language", "allergy", "condition", "medication")
+_NO_NAME = regex.compile(r"[\[\n]|\w{4}[.!?] ")
+_COUNTED = ("pet", "family", "vehicle")
+_AND_ANOTHER = regex.compile(r",? and (?=(?:an?|two|three) )")
+_QUESTION = regex.compile(r"(?i)(?:how|what|why|where|when|which) (?:can|could|do|does|should|would|is|are|to)\b")
 _MINE = regex.compile(r"(?i)(my|our) (?=(\w))")
 _UNCOUNTED = regex.compile(r"(?:two|three|four|five|six|\d+) (?!y|month|week)|.*\b(?:\p{Ll}+[^su' ]s|children)\b")
 _WHOLE = 0.5
@@ -58,6 +62,8 @@ def facts_of(run: Run, utterance: Utterance, wholeness: Callable[[str], float]) 
     end = _closed(text, start, start + len(text[start : run.end].rstrip(_LOOSE + "?")))
     if stop := _STOP.match(text, end):
         end = stop.end()
+    if _QUESTION.match(text, start):
+        return []
     parts = _parts(run)
     edits, is_loose = _references(run, utterance)
     raised = {flag for flag, logit in zip(FLAGS, run.of("flag").mean(axis=0), strict=True) if logit > 0}
@@ -70,10 +76,17 @@ def facts_of(run: Run, utterance: Utterance, wholeness: Callable[[str], float]) 
         return "".join(_edited(text, span, edits) for span in spans).strip()
 
     def part(name: str) -> str | None:
-        return words(parts[name][0]) if name in parts else None
+        if name not in parts:
+            return None
+        first, last = parts[name][0]
+        # Parts do not nest, so a value cuts a purpose short: "to visit my aunt".
+        is_cut = name in ("reason", "purpose") and any(
+            last + 1 == span[0] for next_name in ("value", "holder", "name") for span in parts.get(next_name, ())
+        )
+        return words((first, end if is_cut else last)).rstrip(".")
 
     values = parts.get("value", [])
-    items = _items(text, (start, end), _listed(text, values) if attribute in _LISTED else values)
+    items = _items(text, (start, end), _listed(text, values, attribute))
     if len(items) > 1 and any(wholeness(words(*spans)) < _WHOLE for _, spans in items):
         items = [((values[0][0], values[-1][1]), [(start, end)])]
     facts = []
@@ -85,7 +98,7 @@ def facts_of(run: Run, utterance: Utterance, wholeness: Callable[[str], float]) 
             owned = _as_owned(statement, attribute)
             if owned and wholeness(owned) >= _WHOLE:
                 statement = owned
-            elif "constraint" not in raised:
+            elif "constraint" not in raised or not value:
                 continue
         is_cut = (start or edits) and not text[:200].islower() and not raised & {"answer", "continues"}
         slot = Slot(
@@ -156,10 +169,15 @@ def _parts(run: Run) -> dict[str, list[Span]]:
     return parts
 
 
-def _listed(text: str, values: list[Span]) -> list[Span]:
+def _listed(text: str, values: list[Span], attribute: str) -> list[Span]:
     """The reader may mark a whole list as one value."""
+    if attribute not in (*_LISTED, *_COUNTED):
+        return values
+    if attribute in _COUNTED and values and _AND_ANOTHER.search(text, values[0][0], values[-1][1] + 1):
+        values = [(values[0][0], values[-1][1])]
+    between = _AND if attribute in _LISTED else _AND_ANOTHER
     cuts = [
-        [start, *(at for gap in _AND.finditer(text, start, end) for at in gap.span()), end] for start, end in values
+        [start, *(at for gap in between.finditer(text, start, end) for at in gap.span()), end] for start, end in values
     ]
     return [span for own in cuts for span in zip(own[::2], own[1::2], strict=True)]
 
@@ -229,14 +247,15 @@ def _referent(run: Run, row: int, utterance: Utterance) -> tuple[int, str]:
     said = utterance.texts[source]
     start, end = tokens[head].start, tokens[tail].end
     name = said[start:end].strip(_LOOSE + ".!?")
-    if (_PRONOUNS.fullmatch(name) and name.lower() not in ("i", "we")) or "[" in name or "\n" in name:
+    if (_PRONOUNS.fullmatch(name) and name.lower() not in ("i", "we")) or _NO_NAME.search(name):
         return 0, ""
     other = utterance.context[source - 1] if source else None
     if other and other.who != "me":
         name = f"your {name}" if said[:start].lower().endswith(("your ", "ur ")) else name
         theirs = f"{other.speaker}'s " if other.speaker else "their "
         name = regex.sub(r"(?i)^(?:(your|ur)|my|our) ", lambda owner: "my " if owner[1] else theirs, name)
-    name = regex.sub(r"(?i)^(?:an?|this) ", "the ", name)
+    is_owned = (not other or other.who == "me") and said[:start].lower().endswith(("i have ", "i've got "))
+    name = regex.sub(r"(?i)^(?:an?|this) ", "my " if is_owned else "the ", name)
     return source, regex.sub(r"^(?:My|Our|The) ", lambda owner: owner[0].lower(), name)
 
 

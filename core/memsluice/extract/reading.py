@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
+import regex
+
 from memsluice.domain.entry import TARGET
 from memsluice.extract.facts import facts_of
 from memsluice.extract.segments import STAMP_CHARS, Stretch, history_of, sentences_of, stretches_of, targets_of
@@ -10,7 +12,8 @@ from memsluice.models.embedder import EMBEDDED_CHARS, opening
 from memsluice.models.encoder import Encoder, spread
 from memsluice.models.language import is_english
 from memsluice.models.reader.inputs import Utterance
-from memsluice.models.reader.tagger import Tagger, Tagging
+from memsluice.models.reader.labels import VOICES
+from memsluice.models.reader.tagger import Run, Tagger, Tagging
 from memsluice.support.vectors import Matrix
 from memsluice.text.sentences import MAX_SENTENCE_CHARS
 from memsluice_schemas.messages import Fact, Sentence
@@ -33,6 +36,7 @@ _IDLE_WORDS = 24
 # From here the gate usually keeps a turn, so its vectors are made now.
 _PLAUSIBLE = 0.24
 _SURELY_NOTHING = 0.85
+_QUOTATION = regex.compile(r'\s?["“][^"“”]++["”]')
 _REASONS = {
     "request": "a request, with nothing about the user", "reaction": "a reaction to what was said",
     "tangent": "small talk", "status": "what the user is doing this minute", "filler": "filler",
@@ -156,7 +160,20 @@ def _settled(tagging: Tagging, utterance: Utterance) -> Tagging:
     """Decides whether it is fiction. Nothing said in one is a fact."""
     if tagging.acts["fiction"] >= (_STAYS_IN_FICTION if utterance.in_fiction else _ENTERS_FICTION):
         return replace(tagging, acts=dict.fromkeys(tagging.acts, 0.0) | {"fiction": 1.0}, runs=[], telling=0.0)
-    return replace(tagging, acts=tagging.acts | {"fiction": 0.0})
+    return replace(tagging, acts=tagging.acts | {"fiction": 0.0}, runs=_quotations_whole(tagging.runs, utterance.text))
+
+
+def _quotations_whole(runs: Sequence[Run], text: str) -> list[Run]:
+    """A quotation that opens in another's voice keeps it until it closes."""
+    whole: list[Run] = []
+    voice, closes = "", 0
+    for run in runs:
+        if run.end <= closes + 1 and voice:
+            run = replace(run, tag=voice)
+        elif run.tag in VOICES and (quotation := _QUOTATION.match(text, max(0, run.start - 1), run.start + 2000)):
+            voice, closes = run.tag, quotation.end()
+        whole.append(run)
+    return whole
 
 
 def _is_unknown(own: str, vector: bytes, tagging: Tagging) -> bool:

@@ -20,7 +20,7 @@ ADAPTIVE_RANGE = 1 / 3
 # Someone who keeps returning to one topic sets off many; the bar then rises until only a few turns clear it.
 CONFLICT_FROM = 0.15
 MAX_CAUTION = 0.8
-CAUTION_STEP = 0.1
+CAUTION_STEP = 0.13
 CONFLICT_SHARE = 0.04
 
 
