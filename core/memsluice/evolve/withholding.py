@@ -26,6 +26,7 @@ _TELLING = frozenset(
 _CLOSE = 0.45
 _NEARLY_BEST = 0.05
 _YEAR = regex.compile(r"(?:19|20)\d\d")
+_NAME = regex.compile(r"(?<=\p{Ll} )\p{Lu}\p{Ll}{2,}")
 _STEM = 6
 _JUST_SAID = 2
 _ECHOES = 200
@@ -93,6 +94,9 @@ def _named(target: str, said: Sequence[PooledRecord], request: Entry, embedder: 
     own = [one for one in said if not (holder := _holder(one)) or holder & wanted or not is_mine]
     if spelled := [pooled for pooled in own if _stems(wanted) <= _stems(_terms_of(pooled))]:
         return spelled
+    names = {term for name in _NAME.findall(target) for term in terms(name)}
+    if named := [pooled for pooled in said if names & set(terms(pooled.record.statement))]:
+        return named
     if not own:
         return []
     vectors = unpack(embedder.base_vectors([(pooled.entry, pooled.record) for pooled in own]))

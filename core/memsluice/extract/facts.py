@@ -79,10 +79,8 @@ def facts_of(run: Run, utterance: Utterance, wholeness: Callable[[str], float]) 
         if name not in parts:
             return None
         first, last = parts[name][0]
-        # Parts do not nest, so a value cuts a purpose short: "to visit my aunt".
-        is_cut = name in ("reason", "purpose") and any(
-            last + 1 == span[0] for next_name in ("value", "holder", "name") for span in parts.get(next_name, ())
-        )
+        # The reader may stop at a purpose's verb: "to visit my aunt".
+        is_cut = name == "purpose" and " " not in text[first:last]
         return words((first, end if is_cut else last)).rstrip(".")
 
     values = parts.get("value", [])

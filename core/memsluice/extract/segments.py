@@ -18,7 +18,7 @@ _PIECES, _PIECE_CHARS = 3, 1500
 # A fact that is most of its sentence lends it its vector.
 _MOSTLY = 0.75
 # With words that say what to forget, and without.
-_MAYBE_FORGET, _SURELY_FORGET = 0.3, 0.8
+_MAYBE_FORGET, _SURELY_FORGET = 0.3, 0.5
 STAMP_CHARS = 60
 
 Stretch = tuple[int, int, Voice | None]
