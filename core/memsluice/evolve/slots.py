@@ -23,6 +23,8 @@ _LONG_AGO = timedelta(days=366)
 _COORDINATED = regex.compile(r"\b(\w+),? (?:and|&) (?:an? |the |my )?(\w+)")
 _ONE_SITTING = timedelta(minutes=10)
 _RUNNING = regex.compile(r"\b(?:to \W?\d|now\b|total\b|so far\b|mov|chang|switch|upgrad|turn)", regex.I)
+_NEGATIVE = regex.compile(r"\b(?:not|never|dislike|hate)\b|n['’]t\b", regex.I)
+_ONLY_USED_TO = regex.compile(r"(?!.*\b(?:but|now|anymore|no longer)\b).*\bused to\b", regex.I)
 _JUDGED = {"supersede": "the judge found that a later statement ends it", "merge": "the judge found that it repeats"}
 
 
@@ -150,6 +152,8 @@ def _by_slots(earlier: Statement, later: Statement) -> Finding | None:
     one, other = earlier.slot, later.slot
     if not one or not other:
         return None
+    if _ONLY_USED_TO.match(later.text) and (one.ended or _dislikes(earlier.text) != _dislikes(later.text)):
+        return Finding("keep_both", "it tells of the time before", settled=True)
     if other.ended and not one.ended:
         if part := _by_part(earlier, later):
             return part
@@ -190,6 +194,10 @@ def _is_other_value(one: Slot | None, other: Slot | None) -> bool:
     holds_one = one.attribute in ONE_VALUE or (one.attribute == "favourite" and _terms(one.name))
     same_slot = _same_holder(one, other) and not _conflict(one.name, other.name)
     return bool(holds_one and same_slot and _conflict(one.value, other.value))
+
+
+def _dislikes(text: str) -> bool:
+    return bool(_NEGATIVE.search(text))
 
 
 def _only_value_differs(earlier: Statement, later: Statement) -> bool:

@@ -72,6 +72,8 @@ def minilm_folder() -> str:
     """Given a model's name instead, sentence-transformers would ask the hub about it at every start."""
     from huggingface_hub import snapshot_download, try_to_load_from_cache
 
-    if not isinstance(weights := try_to_load_from_cache(MINILM, "model.safetensors"), str):
+    # Training fetches the weights alone, and without its tokenizer the model reads every word as unknown.
+    found = [try_to_load_from_cache(MINILM, name) for name in ("model.safetensors", "modules.json", "tokenizer.json")]
+    if not all(isinstance(path, str) for path in found):
         return str(snapshot_download(MINILM, allow_patterns=_MINILM_FILES))
-    return str(Path(weights).parent)
+    return str(Path(str(found[0])).parent)

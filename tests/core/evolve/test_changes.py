@@ -60,6 +60,7 @@ def test_another_value_replaces_one_and_joins_many(embedded, wording):
         ("I live in Ghent.", "I'm moving to Cork next year.", ["current", "current"]),
         ("I just spent $4.10 on coffee.", "I just spent $5.25 on coffee.", ["current", "current"]),
         ("I walked 4,310 steps today.", "I walked 9,020 steps today.", ["current", "current"]),
+        ("I like opera.", "I used to dislike opera.", ["current", "current"]),
         ("I live in Ghent.", "My aunt lives in Cork.", ["current", "current"]),
     ],
 )
