@@ -36,6 +36,9 @@ def settle(ledger: Ledger, rulings: Sequence[Ruling]) -> None:
 
 def _is_allowed(ledger: Ledger, ruling: Ruling) -> bool:
     earlier, later = ledger[ruling.earlier], ledger[ruling.later]
+    # Search may not have shown yet that one of them is withheld.
+    if earlier.withheld or later.withheld:
+        return False
     if ruling.verdict == "merge" and earlier.superseded_by and earlier.superseded_by.said_first:
         return False
     is_retired = earlier.overrule is not None and earlier.overrule.action == "retire"

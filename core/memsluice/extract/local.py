@@ -35,7 +35,9 @@ def extract_local(entry: Entry, facts: Sequence[Fact], context: Sequence[Entry])
         if (statement := _standing_alone(fact, entry, context)) and REMOVED not in statement:
             drafts.setdefault(statement.rstrip("."), _draft(fact, statement, entry))
     if not drafts and entry.decision.override == "forced":
-        return [_draft(fact, fact.statement, entry) for fact in in_own_words(entry.text, entry.sentences)]
+        whole = (Fact(statement=entry.text.strip(), start=0, end=len(entry.text)),)
+        owed = whole if len(entry.text) <= MAX_SENTENCE_CHARS else in_own_words(entry.text, entry.sentences)
+        return [_draft(fact, fact.statement, entry) for fact in owed]
     return list(drafts.values())
 
 

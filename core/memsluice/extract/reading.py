@@ -27,7 +27,7 @@ UTILITIES = {
     "profile": 0.6, "instruction": 0.6, "fact": 0.62, "milestone": 0.8,
 }  # fmt: skip
 _LASTING = 0.6
-_SURE_FACT = 0.6
+_SURE_FACT = 0.45
 # A mistake here silences a whole dialogue, so a fiction is harder to enter than to stay in.
 _ENTERS_FICTION, _STAYS_IN_FICTION = 0.6, 0.3
 # Between people, "how was your marathon?" is no fact about its speaker, yet it tells of the listener's life.
